@@ -1,0 +1,89 @@
+"""What a method is: its modules, its training stages and its test-time head."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from fsrs_core.backbones.base import Backbone, FeatureMaps, TextEncoder
+
+HeadState = dict[str, Tensor]
+"""All that a fitted head knows. Every tensor has one row per task."""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A batch of few-shot problems with the same labels: one for a model, many for episodes.
+
+    Attributes:
+        support: (tasks, chips, views, width) features. View 0 is the chip as it is.
+        labels: (chips,) class indices. Classes may be uneven, but none is empty.
+        classes: how many there are.
+        unlabelled: (tasks, chips, width), for heads that are transductive.
+        text: (tasks, classes, text dim) unit vectors, for heads that read class names.
+    """
+
+    support: Tensor
+    labels: Tensor
+    classes: int
+    unlabelled: Tensor | None = None
+    text: Tensor | None = None
+
+
+class Recipe(nn.Module, ABC):
+    """A method on a backbone.
+
+    A chip goes image -> `backbone` -> `describe` -> features, which are cached. The head is two
+    pure functions of features, `fit_head` and `score`, shared by models and by episodes.
+
+    Attributes:
+        name: its key in the registry.
+        settings_type: a frozen dataclass whose defaults are the paper's.
+        support_views: how many flips and quarter turns of each support chip the head wants.
+        transductive: whether the head looks at `Task.unlabelled`.
+        reads_bands: whether features end with the chip's band statistics, after `describe`'s.
+    """
+
+    name: ClassVar[str]
+    settings_type: ClassVar[type]
+    support_views: int = 1
+    transductive: bool = False
+    reads_bands: bool = False
+
+    def __init__(self, backbone: Backbone, settings: Any) -> None:
+        super().__init__()
+        self.backbone = backbone
+        self.settings = settings
+
+    def forward(self, images: Tensor) -> Tensor:
+        """Images in [0, 1] -> (chips, width) features."""
+        return self.describe(self.backbone(images))
+
+    def describe(self, maps: FeatureMaps) -> Tensor:
+        """All that the head needs of a chip, flat: the pooled vector, then each layer's mean.
+
+        Methods that keep this default share cached features while they share weights.
+        """
+        means = [layer.mean((2, 3), dtype=torch.float32) for layer in maps.layers]
+        return torch.cat([maps.pooled.float(), *means], dim=1)
+
+    def embedding(self, state: HeadState, features: Tensor) -> Tensor:
+        """(tasks, chips, width) -> (tasks, chips, dim), where cosine says which chips are alike."""
+        return features[..., : self.backbone.dim]
+
+    def text_encoder(self) -> TextEncoder | None:
+        """What makes `Task.text`, or None if the head goes without."""
+        return None
+
+    @abstractmethod
+    def fit_head(self, task: Task) -> HeadState:
+        """Learn the classes, with no gradient step. Transduction happens here."""
+
+    @abstractmethod
+    def score(self, state: HeadState, queries: Tensor) -> Tensor:
+        """(tasks, chips, width) -> (tasks, chips, classes) logits.
+
+        Each chip is scored on its own, and differentiably, so that a CAM can explain it.
+        """

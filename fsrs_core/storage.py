@@ -1,0 +1,53 @@
+"""Where things are kept, and how a file is written whole or not at all."""
+
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+
+from fsrs_core.errors import FsrsError
+
+StrPath = str | os.PathLike[str]
+_APP_NAME = "fsrs-workbench"
+
+
+def data_dir() -> Path:
+    """Home of what the user would miss: projects and trained checkpoints."""
+    home = os.environ.get("FSRS_HOME")
+    return Path(home).resolve() if home else platformdirs.user_data_path(_APP_NAME)
+
+
+def cache_dir() -> Path:
+    """Home of what can be computed again."""
+    if os.environ.get("FSRS_HOME"):
+        return data_dir() / "cache"
+    return platformdirs.user_cache_path(_APP_NAME)
+
+
+def bundled_dir(name: Literal["assets", "checkpoints"]) -> Path:
+    """A folder that ships with the product: beside the source in a checkout, or in the wheel."""
+    root = Path(__file__).parent.parent
+    return root / name if (root / "app.py").exists() else Path(str(files(f"fsrs_{name}")))
+
+
+@contextmanager
+def atomic_path(target: StrPath) -> Iterator[Path]:
+    """Yield a scratch path that replaces `target` once the block has finished without error."""
+    target = Path(target)
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex[:12]}{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        scratch.replace(target)
+    except OSError as error:
+        raise FsrsError(f"Can't write {target}: {error.strerror or error}.") from error
+    finally:
+        if scratch.exists():
+            scratch.unlink()
