@@ -44,6 +44,7 @@ class Recipe(nn.Module, ABC):
         support_views: how many flips and quarter turns of each support chip the head wants.
         transductive: whether the head looks at `Task.unlabelled`.
         reads_bands: whether features end with the chip's band statistics, after `describe`'s.
+        has_checkpoint: whether it is meant to be used with weights of its own.
     """
 
     name: ClassVar[str]
@@ -51,6 +52,7 @@ class Recipe(nn.Module, ABC):
     support_views: int = 1
     transductive: bool = False
     reads_bands: bool = False
+    has_checkpoint: bool = False
 
     def __init__(self, backbone: Backbone, settings: Any) -> None:
         super().__init__()

@@ -1,0 +1,1 @@
+"""One training loop for every recipe, and the checkpoints that it writes."""
