@@ -44,6 +44,7 @@ class Reading:
         lon, lat: the centre in WGS 84, where the file tells.
         rgb: (3, height, width) uint8 in the model's rendering; None unless `ok`.
         band_statistics: (rendering.statistics_size,) float32; None unless `ok`.
+        coverage: the share of its pixels that hold data.
     """
 
     status: ReadStatus
@@ -52,3 +53,4 @@ class Reading:
     lat: float | None = None
     rgb: NDArray[np.uint8] | None = None
     band_statistics: NDArray[np.float32] | None = None
+    coverage: float = 0.0

@@ -1,0 +1,56 @@
+"""A name for everything that a chip's reading depends on."""
+
+import hashlib
+import threading
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from fsrs_core.imagery.chip import Chip
+from fsrs_core.imagery.sidecars import find_sidecars
+
+# Raise it whenever the same file would read differently, so that caches forget the old reading.
+_READER_VERSION = 1
+_LARGE_BYTES = 16 * 2**20
+_hashing_scene = threading.Lock()
+
+
+class FileState(NamedTuple):
+    """What changes when a file is rewritten."""
+
+    path: Path
+    size: int
+    identity: tuple[int, int, int]
+
+
+def file_state(path: Path) -> FileState:
+    """Raises `OSError` where there is no file."""
+    status = path.stat()
+    return FileState(path, status.st_size, (status.st_ino, status.st_mtime_ns, status.st_ctime_ns))
+
+
+def fingerprint(chip: Chip) -> str:
+    """A hash of the file's bytes, the window and the sidecars. It ignores name and label."""
+    window = chip.window and [int(edge) for edge in chip.window]
+    files = (chip.path, *find_sidecars(chip.path))
+    digests = [path and _digest(path, is_scene=bool(window)) for path in files]
+    return hashlib.sha256(repr((_READER_VERSION, window, digests)).encode()).hexdigest()[:32]
+
+
+def _digest(path: Path, is_scene: bool) -> str:
+    try:
+        if not path.is_file():
+            return "missing"
+        state = file_state(path)
+        if not is_scene and state.size < _LARGE_BYTES:
+            return hashlib.sha256(path.read_bytes()).hexdigest()
+        with _hashing_scene:
+            return _remembered_digest(state)
+    except OSError as error:
+        return f"error {error.errno}"
+
+
+@lru_cache(maxsize=1024)
+def _remembered_digest(state: FileState) -> str:
+    with state.path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,51 @@
+"""What was taken from the user's files, and what there is to say about it."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from fsrs_core.imagery.chip import Chip
+
+Verdict = Literal["taken", "skipped", "doubtful"]
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A verdict on one file, folder or table row. A doubtful file is still used."""
+
+    name: str
+    verdict: Verdict
+    reason: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name} ({self.verdict}): {self.reason}" if self.reason else self.name
+
+
+@dataclass(frozen=True)
+class Intake:
+    """The chips found, and remarks on what was left out or looks wrong."""
+
+    chips: list[Chip]
+    remarks: list[Remark] = field(default_factory=list)
+
+
+def tidy(text: str) -> str:
+    """Text as it looks: accents composed (macOS stores them apart), no outer spaces."""
+    return unicodedata.normalize("NFC", text).strip().strip("\u200b\ufeff")
+
+
+def label_key(label: str) -> str:
+    """Equal for labels that differ only in case, spacing or how an accent is stored."""
+    return " ".join(tidy(label).casefold().split())
+
+
+def merge_spellings(chips: Sequence[Chip]) -> list[Chip]:
+    """Give every class the spelling that most of its chips have."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for chip in chips:
+        if chip.label:
+            spellings[label_key(chip.label)][tidy(chip.label)] += 1
+    best = {key: counts.most_common(1)[0][0] for key, counts in spellings.items()}
+    return [replace(c, label=best[label_key(c.label)] or None) if c.label else c for c in chips]

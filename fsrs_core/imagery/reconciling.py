@@ -1,0 +1,169 @@
+"""Fitting one file to a model's rendering: the same picture from other bands or units, or why not."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fsrs_core.imagery.bands import SENTINEL_2_BAND_COUNTS, Bands, format_bands
+from fsrs_core.imagery.pixels import Pixels
+from fsrs_core.imagery.raster import FileFault
+from fsrs_core.imagery.rendering import Rendering
+from fsrs_core.imagery.stretch import (
+    AS_STORED,
+    COUNTS_PER_REFLECTANCE,
+    REFLECTANCE,
+    UNIT_NAMES,
+    Stretch,
+    Units,
+    finite,
+    picture_step,
+    units_of,
+)
+
+_SAMPLE = 1024
+
+
+class Conversion(NamedTuple):
+    """`values * gain + offset` goes through `stretch`.
+
+    Attributes:
+        is_comparable: whether that gives the support's units, so that band statistics compare.
+    """
+
+    stretch: Stretch
+    gain: float = 1.0
+    offset: float = 0.0
+    is_comparable: bool = True
+    note: str = ""
+
+
+def match_bands(pixels: Pixels, rendering: Rendering) -> tuple[Bands, str]:
+    """The file's bands that show what the model's do, and a note if it is unlike the support."""
+    count, natural = len(pixels.values), pixels.natural
+    if rendering.query_bands:
+        if max(rendering.query_bands) <= count:
+            return rendering.query_bands, ""
+        if count != rendering.band_count:
+            raise FileFault(f"It has {_bands(count)}, so no band {max(rendering.query_bands)}.")
+    if order := same_bands(pixels, rendering):
+        if rendering.is_natural and natural.is_sure:
+            return natural.bands, ""
+        red, green, blue = (order[band - 1] + 1 for band in rendering.bands)
+        return (red, green, blue), ""
+    unlike = f"It has {_bands(count)}, but the model was fitted on {rendering.band_count}"
+    if rendering.is_natural and natural.is_sure and rendering.band_count != 2 and count != 2:
+        if count == 1:
+            return natural.bands, f"{unlike}; it was read as grey."
+        return natural.bands, f"{unlike}; bands {format_bands(natural.bands)} were taken."
+    raise FileFault(
+        f"{unlike}. Choose the three that match its bands {format_bands(rendering.bands)} with "
+        "--bands (Sentinel-2 true colour is 4,3,2)."
+    )
+
+
+def same_bands(pixels: Pixels, rendering: Rendering) -> list[int] | None:
+    """Where the file keeps each of the support's bands, counted from 0; None if it has others."""
+    names = rendering.band_names
+    if len(names) == rendering.band_count and set(names) <= set(pixels.names):
+        return [pixels.names.index(name) for name in names]
+    count = len(pixels.values)
+    return list(range(count)) if count == rendering.band_count else None
+
+
+def match_units(pixels: Pixels, bands: Bands, rendering: Rendering) -> Conversion:
+    """How the file's values reach the model's picture. Never a stretch of the chip's own."""
+    as_support = Conversion(rendering.stretch, offset=rendering.offset)
+    if pixels.values.dtype == np.uint8 and rendering.units == "8-bit":
+        return as_support
+    sample = pixels.sample(_SAMPLE)[[band - 1 for band in bands]]
+    units = units_of(sample, pixels.is_whole)
+    if units == rendering.units:
+        return as_support._replace(note=_range_note(sample, rendering))
+    if rendering.units == "8-bit":
+        conversion = _to_picture(pixels, sample, units, rendering)
+    elif units == "8-bit":
+        conversion = _from_picture(rendering)
+    else:
+        conversion = _between_measurements(pixels, sample, units, rendering)
+    if conversion is None:
+        low, high = np.percentile(finite(sample), (1, 99))
+        raise FileFault(
+            f"It holds {UNIT_NAMES[units]} ({low:.5g} to {high:.5g}), but the model was fitted on "
+            f"{UNIT_NAMES[rendering.units]}, and the file doesn't say how the two compare. Export "
+            "it like the labelled chips, or fit on chips like it."
+        )
+    return conversion
+
+
+def _to_picture(
+    pixels: Pixels, sample: NDArray[Any], units: Units, rendering: Rendering
+) -> Conversion | None:
+    """Measured values for a model of 8-bit pictures."""
+    if len(pixels.values) <= 4:
+        for step in (1 / 255, 1, 257, 256):
+            if _lies_on_levels(sample, step):
+                return Conversion(rendering.stretch, 1 / step, rendering.offset)
+    gain = COUNTS_PER_REFLECTANCE if units == "fraction" else 1
+    is_reflectance = (
+        len(pixels.values) in SENTINEL_2_BAND_COUNTS
+        or (pixels.is_scaled and units == "fraction")
+        or rendering.query_bands is not None
+    )
+    middle = np.median(finite(sample)) * gain
+    if not is_reflectance or len(pixels.values) < 3 or not 0 < middle < COUNTS_PER_REFLECTANCE:
+        return None
+    note = (
+        "The model was fitted on 8-bit pictures; reflectance 0 to 0.3 was taken as black to white."
+    )
+    return Conversion(REFLECTANCE, gain, is_comparable=False, note=note)
+
+
+def _from_picture(rendering: Rendering) -> Conversion | None:
+    """An 8-bit picture for a model of measured values."""
+    if rendering.picture_step:
+        return Conversion(rendering.stretch, rendering.picture_step, rendering.offset)
+    if not (rendering.is_reflectance and rendering.is_natural):
+        return None
+    note = "It is an 8-bit picture, taken as it is; the model was fitted on reflectance."
+    return Conversion(AS_STORED, is_comparable=False, note=note)
+
+
+def _between_measurements(
+    pixels: Pixels, sample: NDArray[Any], units: Units, rendering: Rendering
+) -> Conversion | None:
+    """Fractions for a model of counts, or the reverse."""
+    as_support = Conversion(rendering.stretch, offset=rendering.offset)
+    if rendering.picture_step and (step := picture_step(sample)):
+        return as_support._replace(gain=rendering.picture_step / step)
+    if not pixels.is_whole and not _range_note(sample, rendering) and not rendering.is_reflectance:
+        return as_support  # Radar and heights stray across the line between the two.
+    if not rendering.is_reflectance:
+        return None
+    if units == "fraction":
+        note = "Its values were taken as reflectance and multiplied by 10,000, like the support's."
+        return Conversion(rendering.stretch, COUNTS_PER_REFLECTANCE, note=note)
+    if np.median(finite(sample)) > COUNTS_PER_REFLECTANCE:
+        return None
+    note = "Its values were taken as reflectance and divided by 10,000, like the support's."
+    return Conversion(rendering.stretch, 1 / COUNTS_PER_REFLECTANCE, note=note)
+
+
+def _lies_on_levels(sample: NDArray[Any], step: float) -> bool:
+    ranks = finite(sample) / step
+    on_levels = np.abs(ranks - ranks.round()).max() < 0.002
+    return bool(on_levels and ranks.min() >= 0 and ranks.max() < 255.5)
+
+
+def _range_note(sample: NDArray[Any], rendering: Rendering) -> str:
+    values = finite(sample) + rendering.offset
+    black, white = min(rendering.stretch.black), max(rendering.stretch.white)
+    if values.min() >= white:
+        return "It is brighter than the model's stretch, and shows as white."
+    if values.max() <= black + (white - black) / 255:
+        return "It is darker than the model's stretch, and shows as black."
+    return ""
+
+
+def _bands(count: int) -> str:
+    return "1 band" if count == 1 else f"{count} bands"
