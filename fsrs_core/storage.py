@@ -2,7 +2,7 @@
 
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -51,3 +51,14 @@ def atomic_path(target: StrPath) -> Iterator[Path]:
     finally:
         if scratch.exists():
             scratch.unlink()
+
+
+def check_writable(target: Path, inputs: Iterable[Path | None] = ()) -> None:
+    """Refuse, before any long work, an output that can't be written or would replace an input."""
+    if target.is_dir():
+        raise FsrsError(f"{target} is a folder. Name a file to write.")
+    if target.exists() and any(path and path.exists() and target.samefile(path) for path in inputs):
+        raise FsrsError(f"{target} is also an input, and would be lost. Name another output.")
+    folder = next(parent for parent in target.absolute().parents if parent.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise FsrsError(f"Can't write {target}: {folder} is not a folder that you can write to.")

@@ -55,3 +55,14 @@ def read_tensors(path: StrPath, header_type: type[H]) -> tuple[H, dict[str, Tens
             return header, {name: opened.get_tensor(name).clone() for name in names}
     except (safetensors.SafetensorError, KeyError, ValueError, OSError) as error:
         raise ModelError(f"{path} is damaged, or is not an FSRS Workbench {kind}.") from error
+
+
+def prefixed(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """Name the tensors as one section of a file."""
+    return {f"{prefix}.{name}": value for name, value in tensors.items()}
+
+
+def section(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    """Undo `prefixed`."""
+    start = f"{prefix}."
+    return {n.removeprefix(start): value for n, value in tensors.items() if n.startswith(start)}

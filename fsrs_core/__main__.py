@@ -1,0 +1,3 @@
+from fsrs_core.cli import main
+
+main()

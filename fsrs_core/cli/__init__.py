@@ -1,0 +1,34 @@
+"""The `fsrs` command. Verbs import their heavy libraries only when they run."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from fsrs_core.cli.terminal import say, showing_progress
+from fsrs_core.errors import FsrsError
+
+VERBS = ("app", "classify", "fit", "predict", "evaluate")
+
+
+def build() -> typer.Typer:
+    """Each verb is the function of its name, in the module of its name."""
+    commands = typer.Typer(
+        help="Few-shot remote-sensing scene classification.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for verb in VERBS:
+        commands.command(verb)(getattr(import_module(f"{__name__}.{verb}"), verb))
+    return commands
+
+
+def main(arguments: list[str] | None = None) -> None:
+    try:
+        with showing_progress():
+            build()(arguments, prog_name="fsrs")
+    except FsrsError as error:
+        say(str(error))
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Episodes, the papers' protocol, and accuracy assessment."""

@@ -1,0 +1,1 @@
+"""Chips -> features -> calibrated predictions."""
