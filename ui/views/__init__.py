@@ -1,0 +1,1 @@
+"""One module per tab. Each has `build()`, which lays it out, and a `router` for its data."""
