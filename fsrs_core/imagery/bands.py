@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from fsrs_core.errors import ImageryError
+from fsrs_core.imagery import sentinel2
 
 Bands = tuple[int, int, int]
 
@@ -33,9 +34,8 @@ PRESETS = {
     "planet-8": Preset("Planet 8-band true colour", (6, 4, 2)),
     "worldview": Preset("WorldView 8-band true colour", (5, 3, 2)),
 }
-SENTINEL_2_BAND_COUNTS = (12, 13)
 _COLOURS = ("red", "green", "blue")
-# The commonest stack of each height: Landsat 7, Landsat 8, and Sentinel-2's 10 m and 20 m bands.
+# These usually start at blue (drones, Landsat 7, Sentinel-2's finer bands); others at coastal blue.
 _GUESSES: dict[int, Bands] = {5: (3, 2, 1), 6: (3, 2, 1), 10: (3, 2, 1)}
 
 
@@ -80,14 +80,14 @@ def natural_bands(names: Sequence[str], tags: Sequence[str]) -> BandChoice:
     if count == 1:
         return BandChoice((1, 1, 1), "the only band, as grey")
     if count == 2:
-        return BandChoice((1, 2, 1), "both bands")
+        return BandChoice((1, 1, 1), "the first band, as grey", is_sure=False)
     if named := _positions(names, _COLOURS) or _numbered_colours(names):
         return BandChoice(named, "named so in the file")
     tagged = _positions(tags, _COLOURS)
     # Writers tag the first three bands of any stack red, green and blue.
     if tagged and (count <= 4 or tagged != (1, 2, 3)):
         return BandChoice(tagged, "tagged so in the file")
-    if count in SENTINEL_2_BAND_COUNTS:
+    if count in sentinel2.BAND_COUNTS:
         return BandChoice((4, 3, 2), f"true colour of Sentinel-2, which has {count} bands")
     if count == 3:
         return BandChoice((1, 2, 3), "in the file's order")

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from pyproj import Transformer
 
 LonLat = tuple[float, float]
-_EARTH_RADIUS_M = 6_371_008.8
+_METRES_PER_DEGREE = 111_195
 
 
 def centre(raster: Raster, window: PixelWindow | None = None) -> LonLat | None:
@@ -42,7 +42,13 @@ def footprint(chip: Chip) -> list[LonLat] | None:
 
 
 def ground_resolution(raster: Raster) -> float | None:
-    """Metres of ground to a pixel at the centre. Map units would overstate it in Web Mercator."""
+    """The side, in metres, of a square pixel of the same area."""
+    size = pixel_size(raster)
+    return size and math.sqrt(size[0] * size[1])
+
+
+def pixel_size(raster: Raster) -> tuple[float, float] | None:
+    """Metres of ground (across, down) at the centre. Web Mercator's own units overstate them."""
     col, row = raster.width / 2, raster.height / 2
     points = _to_lon_lat(raster, [(col, row), (col + 1, row), (col, row + 1)])
     if points is None:
@@ -50,7 +56,7 @@ def ground_resolution(raster: Raster) -> float | None:
     (lon, lat), *neighbours = points
     shrink = math.cos(math.radians(lat))
     across, down = (math.hypot(_wrapped(x - lon) * shrink, y - lat) for x, y in neighbours)
-    return math.radians(math.sqrt(across * down)) * _EARTH_RADIUS_M or None
+    return (across * _METRES_PER_DEGREE, down * _METRES_PER_DEGREE) if across * down else None
 
 
 def _to_lon_lat(raster: Raster, pixels: Sequence[tuple[float, float]]) -> list[LonLat] | None:

@@ -20,7 +20,8 @@ class Remark:
     reason: str = ""
 
     def __str__(self) -> str:
-        return f"{self.name} ({self.verdict}): {self.reason}" if self.reason else self.name
+        verb = "taken, with a doubt" if self.verdict == "doubtful" else self.verdict
+        return f"{self.name} was {verb}. {self.reason}".strip()
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """Decoding: from an open file to its values, with what is missing marked."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
-from fsrs_core.imagery import limits
+from fsrs_core.imagery import limits, sentinel2
 from fsrs_core.imagery.bands import BandChoice, band_key, natural_bands
 from fsrs_core.imagery.chip import PixelWindow
 from fsrs_core.imagery.raster import FileFault, Raster
@@ -19,6 +19,7 @@ _MOST_DECODED_VALUES = 2**24
 _UNDECLARED_FILLS = (-9999, -32768)
 _LARGEST_REAL_VALUE = 1e15
 _RARE = 0.05
+_FAINT_DECIBELS = -2
 
 
 @dataclass(frozen=True)
@@ -39,8 +40,8 @@ class Pixels:
     valid: Mask | None
     names: tuple[str, ...]
     natural: BandChoice
-    is_whole: bool
-    is_scaled: bool
+    is_whole: bool = True
+    is_scaled: bool = False
 
     @property
     def is_empty(self) -> bool:
@@ -77,32 +78,19 @@ def decode(raster: Raster, window: PixelWindow, shape: tuple[int, int]) -> Pixel
     header = raster.header
     tags = [tag.name for tag in header.colorinterp]
     names = [band_key(name) for name in header.descriptions]
-    is_last_alpha = len(tags) > 1 and tags[-1] == "alpha"
-    if is_last_alpha and _is_transparency(stored[-1]):
+    if len(tags) > 1 and tags[-1] == "alpha" and _is_transparency(stored[-1]):
         valid = _both(valid, stored[-1] != 0)
         stored, tags, names = stored[:-1], tags[:-1], names[:-1]
-    count = len(stored)
-    nodata = header.nodatavals[:count]
-    valid = _both(valid, _not_nodata(stored, nodata))
-    scales, offsets = header.scales[:count], header.offsets[:count]
+    valid = _both(valid, _not_nodata(stored, header.nodatavals[: len(stored)]))
     if tags[0] == "palette" and stored.dtype.kind == "u":
         stored, opaque = _apply_palette(stored[0], header.colormap(1))
         valid, tags, names = _both(valid, opaque), ["red", "green", "blue"], [""] * 3
-    elif stored.dtype == np.uint8 and (
-        bits := raster.dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS")
-    ):
-        stored = stored * np.uint8(255 // (2 ** int(bits) - 1))
-    is_scaled = stored.dtype != np.uint8 and (set(scales) != {1} or set(offsets) != {0})
-    values = stored
-    if stored.dtype != np.uint8:
-        values = _measurements(stored, nodata, scales, offsets)
-        valid = _both(valid, ~np.isnan(values).all(axis=0))
-        if count >= 3:
-            valid = _both(valid, stored.any(axis=0))  # Zero in every band is a sensor's fill.
+    elif stored.dtype == np.uint8 and (bits := raster.bits):
+        stored = stored * np.uint8(255 // (2**bits - 1))
     if not stored.any():
         valid = np.zeros(shape, bool)
-    is_whole = stored.dtype.kind in "iu" and not is_scaled
-    return Pixels(values, valid, tuple(names), natural_bands(names, tags), is_whole, is_scaled)
+    pixels = Pixels(stored, valid, tuple(names), natural_bands(names, tags))
+    return pixels if stored.dtype == np.uint8 else _recognised(_measured(pixels, raster))
 
 
 def read_stored(
@@ -168,20 +156,41 @@ def _apply_palette(
     return rgba[:3], rgba[3] != 0
 
 
-def _measurements(
-    stored: NDArray[Any],
-    nodata: tuple[float | None, ...],
-    scales: tuple[float, ...],
-    offsets: tuple[float, ...],
-) -> NDArray[np.float32]:
+def _measured(pixels: Pixels, raster: Raster) -> Pixels:
+    """Stored numbers to physical values, with NaN for every kind of fill."""
+    stored, header, count = pixels.values, raster.header, len(pixels.values)
+    scales, offsets = header.scales[:count], header.offsets[:count]
+    is_scaled = set(scales) != {1} or set(offsets) != {0}
+    is_whole = stored.dtype.kind in "iu" and not is_scaled
+    # Zero in only some bands is a dark pixel, whatever the nodata value.
+    fills = {*header.nodatavals, *(() if stored.dtype.kind == "u" else _UNDECLARED_FILLS)} - {
+        None,
+        0,
+    }
     with np.errstate(over="ignore", invalid="ignore"):
         values = (np.abs(stored) if stored.dtype.kind == "c" else stored).astype(np.float32)
-        # Zero in only some bands is a dark pixel, whatever the nodata value.
-        for fill in {*nodata, *(_UNDECLARED_FILLS if stored.dtype.kind != "u" else ())} - {None, 0}:
+        for fill in fills:
             values[stored == fill] = np.nan
-        if set(scales) != {1} or set(offsets) != {0}:
+        if is_scaled:
             values *= np.array(scales, np.float32)[:, None, None]
             values += np.array(offsets, np.float32)[:, None, None]
-        if stored.dtype.kind not in "iu" or set(scales) != {1} or set(offsets) != {0}:
+        if not is_whole or stored.itemsize > 4:
             values[np.abs(values) > _LARGEST_REAL_VALUE] = np.nan
-    return values
+    valid = _both(pixels.valid, ~np.isnan(values).all(axis=0))
+    if count >= 3:
+        valid = _both(valid, stored.any(axis=0))  # Zero in every band is a sensor's fill.
+    return replace(pixels, values=values, valid=valid, is_whole=is_whole, is_scaled=is_scaled)
+
+
+def _recognised(pixels: Pixels) -> Pixels:
+    """Add what the values of an unnamed stack give away."""
+    if pixels.is_empty:
+        return pixels
+    if len(pixels.values) == 13 and not any(pixels.names):
+        names = sentinel2.band_names(pixels.sample(1024).mean(axis=1))
+        return replace(pixels, names=names or pixels.names)
+    if not pixels.natural.is_sure and not pixels.is_whole:
+        sample = pixels.sample(1024)
+        if np.mean(sample < _FAINT_DECIBELS) > 0.5:
+            return replace(pixels, natural=BandChoice((1, 1, 1), "radar in dB, as grey", False))
+    return pixels

@@ -26,7 +26,7 @@ from rasterio.transform import from_gcps
 
 from fsrs_core.errors import ImageryError
 from fsrs_core.imagery import limits
-from fsrs_core.imagery.sidecars import find_sidecars
+from fsrs_core.imagery.sidecars import FORMAT_NAMES, find_sidecars
 from fsrs_core.storage import StrPath
 
 _SIGNATURES = {
@@ -45,7 +45,7 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 logging.getLogger("rasterio").addHandler(logging.NullHandler())
 if "GDAL_CACHEMAX" not in os.environ:
     # The default, 5% of RAM, fills up with blocks of a scene that are never needed again.
-    set_gdal_config("GDAL_CACHEMAX", 256 * 2**20)
+    set_gdal_config("GDAL_CACHEMAX", 128 * 2**20)
 
 
 class FileFault(ImageryError):
@@ -117,6 +117,12 @@ class Raster:
         usable = np.isfinite(transform[:6]).all() and not transform.is_degenerate
         return transform if usable and not transform.is_identity else None
 
+    @cached_property
+    def bits(self) -> int | None:
+        """Bits to a value, where they are fewer than its type holds."""
+        bits = self.dataset.get_tag_item("NBITS", "IMAGE_STRUCTURE", 1)
+        return int(bits) if bits else None
+
     def _open_header(self) -> DatasetReader:
         if self._sidecars.metadata:
             _small(self._sidecars.metadata)
@@ -182,7 +188,7 @@ def _driver_of(path: Path) -> str:
         raise FileFault("The file is empty (0 bytes). Copy or export it again.")
     if b"<VRTDataset" in start:
         raise FileFault("It is a VRT, which points to other files. Export it as a GeoTIFF.")
-    raise FileFault("It is not a TIFF, JPEG, PNG, JPEG 2000, WebP, BMP or GIF image.")
+    raise FileFault(f"It is not a {FORMAT_NAMES} image.")
 
 
 def _check_size(dataset: DatasetReader) -> None:

@@ -28,6 +28,11 @@ class Picture(NamedTuple):
     conversion: Conversion
     notes: list[str]
 
+    @property
+    def coverage(self) -> float:
+        """The share of its pixels that hold data."""
+        return 1.0 if self.valid is None else float(self.valid.mean())
+
 
 def read_chip(chip: Chip, rendering: Rendering, max_side: int = 1024) -> Reading:
     """Read a chip as the model sees it. Thread-safe. A bad file gives a status, never an error.
@@ -46,7 +51,7 @@ def read_chip(chip: Chip, rendering: Rendering, max_side: int = 1024) -> Reading
         return Reading("unreadable", str(fault), lon, lat)
     if picture is None:
         return Reading("nodata", NODATA_NOTE, lon, lat)
-    coverage = 1.0 if picture.valid is None else float(picture.valid.mean())
+    coverage = picture.coverage
     notes = [*picture.notes, coverage_note(coverage), scene_note(*size, rendering)]
     rgb = _shrunk(filled(picture), max_side)
     statistics = _band_statistics(pixels, rendering, picture.conversion)

@@ -1,11 +1,12 @@
-"""Fitting one file to a model's rendering: the same picture from other bands or units, or why not."""
+"""Fitting a file to a model's rendering: the same picture from other bands or units."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fsrs_core.imagery.bands import SENTINEL_2_BAND_COUNTS, Bands, format_bands
+from fsrs_core.imagery import sentinel2
+from fsrs_core.imagery.bands import Bands, format_bands
 from fsrs_core.imagery.pixels import Pixels
 from fsrs_core.imagery.raster import FileFault
 from fsrs_core.imagery.rendering import Rendering
@@ -22,6 +23,8 @@ from fsrs_core.imagery.stretch import (
 )
 
 _SAMPLE = 1024
+# In widths of the stretch. Sunlit cloud reaches about four beyond white.
+_FAR = 6
 
 
 class Conversion(NamedTuple):
@@ -79,7 +82,7 @@ def match_units(pixels: Pixels, bands: Bands, rendering: Rendering) -> Conversio
     sample = pixels.sample(_SAMPLE)[[band - 1 for band in bands]]
     units = units_of(sample, pixels.is_whole)
     if units == rendering.units:
-        return as_support._replace(note=_range_note(sample, rendering))
+        return _checked(pixels, sample, _with_own_offset(pixels, rendering), rendering)
     if rendering.units == "8-bit":
         conversion = _to_picture(pixels, sample, units, rendering)
     elif units == "8-bit":
@@ -87,13 +90,53 @@ def match_units(pixels: Pixels, bands: Bands, rendering: Rendering) -> Conversio
     else:
         conversion = _between_measurements(pixels, sample, units, rendering)
     if conversion is None:
-        low, high = np.percentile(finite(sample), (1, 99))
+        can_name = rendering.units == "8-bit" and len(set(bands)) == 3 and not rendering.query_bands
+        hint = " If it is reflectance, name its colour bands with --bands." if can_name else ""
         raise FileFault(
-            f"It holds {UNIT_NAMES[units]} ({low:.5g} to {high:.5g}), but the model was fitted on "
+            f"It holds {UNIT_NAMES[units]} ({_range(sample)}), but the model was fitted on "
             f"{UNIT_NAMES[rendering.units]}, and the file doesn't say how the two compare. Export "
-            "it like the labelled chips, or fit on chips like it."
+            f"it like the labelled chips, or fit on chips like it.{hint}"
         )
     return conversion
+
+
+def _with_own_offset(pixels: Pixels, rendering: Rendering) -> Conversion:
+    """Sentinel-2 from before and after 2022 share a model, where the cirrus band tells which."""
+    shift = 0
+    if rendering.units == "counts" and "b10" in rendering.band_names and len(pixels.values) == 13:
+        shift = sentinel2.OFFSET * (rendering.is_raised - _is_raised(pixels))
+    note = (
+        f"Its range is 1,000 {'below' if shift > 0 else 'above'} that of the labelled chips "
+        "(Sentinel-2's +1000 offset of 2022 on); the difference was made up."
+    )
+    return Conversion(
+        rendering.stretch, offset=rendering.offset + shift, note=note if shift else ""
+    )
+
+
+def _is_raised(pixels: Pixels) -> bool:
+    return len(pixels.values) == 13 and sentinel2.is_raised(pixels.sample(256))
+
+
+def _checked(
+    pixels: Pixels, sample: NDArray[Any], conversion: Conversion, rendering: Rendering
+) -> Conversion:
+    """Cloud and shadow may lie a little outside the stretch; other units lie far outside it."""
+    black, white = min(rendering.stretch.black), max(rendering.stretch.white)
+    levels = (finite(sample) + np.float64(conversion.offset) - black) / (white - black)
+    is_white, is_black = levels.min() >= 1, levels.max() <= 1 / 255
+    if not (is_white or is_black):
+        return conversion
+    shade = f"Its range ({_range(sample)}) is outside the model's ({black:.5g} to {white:.5g})"
+    is_other_sensor = len(pixels.values) != rendering.band_count
+    if is_other_sensor or not -_FAR < np.median(levels) < 1 + _FAR:
+        raise FileFault(f"{shade}. Export it like the labelled chips, or fit on chips like it.")
+    return conversion._replace(note=f"{shade}, so it shows as {'white' if is_white else 'black'}.")
+
+
+def _range(sample: NDArray[Any]) -> str:
+    low, high = np.percentile(finite(sample), (1, 99))
+    return f"{low:.5g} to {high:.5g}"
 
 
 def _to_picture(
@@ -106,7 +149,7 @@ def _to_picture(
                 return Conversion(rendering.stretch, 1 / step, rendering.offset)
     gain = COUNTS_PER_REFLECTANCE if units == "fraction" else 1
     is_reflectance = (
-        len(pixels.values) in SENTINEL_2_BAND_COUNTS
+        len(pixels.values) in sentinel2.BAND_COUNTS
         or (pixels.is_scaled and units == "fraction")
         or rendering.query_bands is not None
     )
@@ -116,7 +159,9 @@ def _to_picture(
     note = (
         "The model was fitted on 8-bit pictures; reflectance 0 to 0.3 was taken as black to white."
     )
-    return Conversion(REFLECTANCE, gain, is_comparable=False, note=note)
+    return Conversion(
+        REFLECTANCE, gain, -sentinel2.OFFSET * _is_raised(pixels), is_comparable=False, note=note
+    )
 
 
 def _from_picture(rendering: Rendering) -> Conversion | None:
@@ -136,10 +181,9 @@ def _between_measurements(
     as_support = Conversion(rendering.stretch, offset=rendering.offset)
     if rendering.picture_step and (step := picture_step(sample)):
         return as_support._replace(gain=rendering.picture_step / step)
-    if not pixels.is_whole and not _range_note(sample, rendering) and not rendering.is_reflectance:
-        return as_support  # Radar and heights stray across the line between the two.
     if not rendering.is_reflectance:
-        return None
+        # Radar and heights, being decimals, stray across the line between the two.
+        return None if pixels.is_whole else _checked(pixels, sample, as_support, rendering)
     if units == "fraction":
         note = "Its values were taken as reflectance and multiplied by 10,000, like the support's."
         return Conversion(rendering.stretch, COUNTS_PER_REFLECTANCE, note=note)
@@ -153,16 +197,6 @@ def _lies_on_levels(sample: NDArray[Any], step: float) -> bool:
     ranks = finite(sample) / step
     on_levels = np.abs(ranks - ranks.round()).max() < 0.002
     return bool(on_levels and ranks.min() >= 0 and ranks.max() < 255.5)
-
-
-def _range_note(sample: NDArray[Any], rendering: Rendering) -> str:
-    values = finite(sample) + rendering.offset
-    black, white = min(rendering.stretch.black), max(rendering.stretch.white)
-    if values.min() >= white:
-        return "It is brighter than the model's stretch, and shows as white."
-    if values.max() <= black + (white - black) / 255:
-        return "It is darker than the model's stretch, and shows as black."
-    return ""
 
 
 def _bands(count: int) -> str:

@@ -39,6 +39,7 @@ class Rendering(BaseModel):
         band_count, band_names, units: what the support chips hold.
         is_reflectance: whether their values look like reflectance, as a fraction or times 10,000.
         picture_step: the size of one level, if they are 8-bit pictures kept in a wider type.
+        is_raised: whether they are Sentinel-2 with the +1000 offset of 2022 on.
         offset: added to every value before the stretch.
         ground_resolution: metres a pixel, the median of the support chips that tell.
         chip_size: the median side of the support chips, in pixels.
@@ -54,6 +55,7 @@ class Rendering(BaseModel):
     units: Units = "8-bit"
     is_reflectance: bool = False
     picture_step: PositiveFloat | None = None
+    is_raised: bool = False
     offset: float = 0.0
     stretch: Stretch = AS_STORED
     ground_resolution: PositiveFloat | None = None
@@ -62,7 +64,7 @@ class Rendering(BaseModel):
     @property
     def statistics_size(self) -> int:
         """The length of `Reading.band_statistics`: 0 unless there are more bands than are shown."""
-        return 2 * self.band_count if self.band_count > 3 else 0
+        return 2 * self.band_count if self.band_count not in (1, 3) else 0
 
     def with_bands(self, bands: Bands) -> Self:
         """The same rendering, for queries that keep the same colours in other bands."""

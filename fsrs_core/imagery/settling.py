@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from fsrs_core import progress
 from fsrs_core.errors import ImageryError
+from fsrs_core.imagery import sentinel2
 from fsrs_core.imagery import stretch as stretching
-from fsrs_core.imagery.bands import SENTINEL_2_BAND_COUNTS, BandChoice
+from fsrs_core.imagery.bands import BandChoice
 from fsrs_core.imagery.chip import Chip
 from fsrs_core.imagery.georeference import ground_resolution
 from fsrs_core.imagery.handles import raster_of
@@ -94,6 +95,9 @@ def settle(surveys: Sequence[Survey], options: RenderingOptions) -> Rendering:
     able = [found for found in surveys if found.kind[0] >= max(options.bands or [1])]
     count, units = _commonest(found.kind for found in able)
     alike = [found.pixels for found in able if found.kind == (count, units)]
+    is_raised = False
+    if units == "counts" and count in sentinel2.BAND_COUNTS:
+        is_raised, alike = _agree_on_offset(alike)
     natural = _commonest(pixels.natural for pixels in alike)
     choice = natural
     if options.bands and options.bands != natural.bands:
@@ -102,7 +106,7 @@ def settle(surveys: Sequence[Survey], options: RenderingOptions) -> Rendering:
     names = _commonest(pixels.names for pixels in alike)
     resolutions = [found.resolution for found in able if found.resolution]
     shown = [_shown(pixels, pixels.natural if is_natural else choice) for pixels in alike]
-    offset = _default_offset(alike, units) if options.offset is None else options.offset
+    offset = -sentinel2.OFFSET * is_raised if options.offset is None else options.offset
     return Rendering(
         bands=choice.bands,
         reason="as chosen" if options.bands else choice.reason,
@@ -110,6 +114,7 @@ def settle(surveys: Sequence[Survey], options: RenderingOptions) -> Rendering:
         band_count=count,
         band_names=names if all(names) and len(set(names)) == count else (),
         units=units,
+        is_raised=is_raised,
         offset=offset,
         ground_resolution=float(f"{median(resolutions):.4g}") if resolutions else None,
         chip_size=max(1, round(median(found.side for found in able))),
@@ -126,11 +131,18 @@ def _shown(pixels: Pixels, choice: BandChoice) -> NDArray[np.float32]:
     return pixels.values[[band - 1 for band in choice.bands], 0].astype(np.float32)
 
 
-def _default_offset(alike: Sequence[Pixels], units: Units) -> float:
-    if units != "counts" or len(alike[0].values) not in SENTINEL_2_BAND_COUNTS:
-        return 0.0
-    is_offset = all(stretching.has_sentinel_2_offset(pixels.values) for pixels in alike)
-    return -stretching.SENTINEL_2_OFFSET if is_offset else 0.0
+def _agree_on_offset(alike: list[Pixels]) -> tuple[bool, list[Pixels]]:
+    """Whether the Sentinel-2 chips are raised by the offset, and those of them that agree."""
+    raised = [sentinel2.is_raised(pixels.values) for pixels in alike]
+    if len(alike[0].values) == 12:
+        # Bright ground looks raised too, but no raised chip has a value far below the offset.
+        return sentinel2.is_raised(min((p.values for p in alike), key=_darkest)), alike
+    verdict = _commonest(raised)
+    return verdict, [pixels for pixels, own in zip(alike, raised, strict=True) if own == verdict]
+
+
+def _darkest(values: NDArray[Any]) -> float:
+    return float(np.percentile(stretching.finite(values), 1))
 
 
 def _tones(

@@ -4,6 +4,7 @@ import os
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
+FORMAT_NAMES = "TIFF, JPEG, PNG, JPEG 2000, WebP, BMP or GIF"
 IMAGE_SUFFIXES = frozenset(
     ".tif .tiff .gtif .gtiff .geotiff .jpg .jpeg .jfif .png .jp2 .j2k .webp .bmp .gif".split()  # noqa: SIM905
 )

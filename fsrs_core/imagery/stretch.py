@@ -16,7 +16,6 @@ UNIT_NAMES: dict[Units, str] = {
 COUNTS_PER_REFLECTANCE = 10_000
 # The usual white point of true-colour satellite pictures is a reflectance of 0.3.
 _WHITE_COUNTS = 3_000
-SENTINEL_2_OFFSET = 1_000
 _DARKEST_RAW_COUNTS = 2_000
 _LARGEST_FRACTION = 2.0
 Triple = tuple[float, float, float]
@@ -85,11 +84,6 @@ def picture_step(sample: NDArray[Any]) -> float | None:
     ranks = levels / step
     is_regular = np.abs(ranks - ranks.round()).max() < 0.2 and ranks[-1] < 255.5
     return float(step) if is_regular else None
-
-
-def has_sentinel_2_offset(sample: NDArray[Any]) -> bool:
-    """Whether no band of a (bands, pixels) sample in counts falls below the +1000 of 2022 on."""
-    return bool(np.percentile(finite(sample), 0.2) >= 0.97 * SENTINEL_2_OFFSET)
 
 
 def fit_reflectance(shown: NDArray[Any], units: Units) -> Stretch | None:
