@@ -35,11 +35,47 @@ METHODS: dict[str, MethodInfo] = {
         None,
         "fsrs_core.methods.auto:Auto",
     ),
+    "ssmr": MethodInfo(
+        "SSMR",
+        "Self-supervised contrast between layers, then episodes and self-distillation.",
+        "amdim",
+        "fsrs_core.methods.ssmr:Ssmr",
+    ),
+    "rs-sskd": MethodInfo(
+        "RS-SSKD",
+        "Learns to look at the same places when a chip is flipped or enlarged.",
+        "resnet12-512",
+        "fsrs_core.methods.rs_sskd:RsSskd",
+    ),
+    "cs2tfsl": MethodInfo(
+        "CS²TFSL",
+        "Moves each class centre towards your unlabelled chips. Good with one chip a class.",
+        "resnet12",
+        "fsrs_core.methods.cs2tfsl:Cs2tfsl",
+    ),
+    "dcn": MethodInfo(
+        "DCN",
+        "Two branches, one for a scene's context and one for its details.",
+        "resnet12",
+        "fsrs_core.methods.dcn:Dcn",
+    ),
+    "cltp-ml": MethodInfo(
+        "CLTP-ML",
+        "Reads the class names, or your descriptions, along with the chips.",
+        "mrnet",
+        "fsrs_core.methods.cltp_ml:CltpMl",
+    ),
     "protonet": MethodInfo(
         "ProtoNet",
         "The baseline: each chip goes to the nearest class mean.",
         "resnet12",
         "fsrs_core.methods.protonet:ProtoNet",
+    ),
+    "baseline": MethodInfo(
+        "Cross-entropy baseline",
+        "What the papers compare with: plain training, then the nearest class mean by cosine.",
+        "resnet12",
+        "fsrs_core.methods.baseline:Baseline",
     ),
 }
 

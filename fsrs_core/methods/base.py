@@ -6,8 +6,12 @@ from typing import Any, ClassVar
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from fsrs_core.backbones.base import Backbone, FeatureMaps, TextEncoder
+from fsrs_core.methods.stages import Batch, Episodes, Optimiser, Shuffled, Stage, Terms
+from fsrs_core.nn.classifier import Classifier
+from fsrs_core.nn.neck import neck_for
 
 HeadState = dict[str, Tensor]
 """All that a fitted head knows. Every tensor has one row per task."""
@@ -45,6 +49,7 @@ class Recipe(nn.Module, ABC):
         transductive: whether the head looks at `Task.unlabelled`.
         reads_bands: whether features end with the chip's band statistics, after `describe`'s.
         has_checkpoint: whether it is meant to be used with weights of its own.
+        scaffold: modules that only training needs. It is empty at other times, and never saved.
     """
 
     name: ClassVar[str]
@@ -58,6 +63,12 @@ class Recipe(nn.Module, ABC):
         super().__init__()
         self.backbone = backbone
         self.settings = settings
+        self.scaffold: Any = nn.ModuleDict()
+
+    @property
+    def branches(self) -> dict[str, slice]:
+        """The columns of the features that each branch fills, if the method has several."""
+        return {}
 
     def forward(self, images: Tensor) -> Tensor:
         """Images in [0, 1] -> (chips, width) features."""
@@ -89,3 +100,33 @@ class Recipe(nn.Module, ABC):
 
         Each chip is scored on its own, and differentiably, so that a CAM can explain it.
         """
+
+    def build_scaffold(self, classes: int) -> dict[str, nn.Module]:
+        """The modules that `stages` need besides the recipe's own, for so many base classes."""
+        neck = neck_for(self.backbone)
+        return {"neck": neck, "classifier": Classifier(neck.width, classes)}
+
+    def stages(self) -> list[Stage]:
+        """How it is trained, and fine-tuned. By default, plain classification."""
+        return [Stage("Training", self._cross_entropy, Shuffled(64, 150), Optimiser("sgd", 0.05))]
+
+    def _cross_entropy(self, batch: Batch) -> Terms:
+        vectors = self.scaffold.neck.vector(batch.maps(self.backbone))
+        return {"classes": F.cross_entropy(self.scaffold.classifier(vectors), batch.labels)}
+
+    def solve_episodes(self, batch: Batch, maps: FeatureMaps) -> tuple[Tensor, Tensor]:
+        """Put training episodes through the head: (queries, ways) logits, and the right ways."""
+        shape = batch.sampler
+        assert isinstance(shape, Episodes)
+        features = self.describe(maps).unflatten(0, (shape.tasks, shape.ways, -1))
+        support, queries = features.split([shape.shots, shape.queries], dim=2)
+        ways = torch.arange(shape.ways, device=features.device)
+        classes = batch.labels.view(shape.tasks, shape.ways, -1)[..., 0]
+        task = Task(
+            support.flatten(1, 2)[:, :, None],
+            ways.repeat_interleave(shape.shots),
+            shape.ways,
+            text=None if batch.text is None else batch.text[classes],
+        )
+        logits = self.score(self.fit_head(task), queries.flatten(1, 2))
+        return logits.flatten(0, 1), ways.repeat_interleave(shape.queries).repeat(shape.tasks)

@@ -1,0 +1,123 @@
+"""The feature map that a paper's modules read, from any backbone."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from fsrs_core.backbones.base import Backbone, FeatureMaps
+from fsrs_core.nn.prototypes import class_means
+
+_LAYERS = slice(-4, -1)
+_MAX_SIDE = 7
+_POOLED_WEIGHT = 1.25
+_DIRECTIONS = 96
+# A direction that holds this share of the variance within classes keeps half of its own.
+_SHRINKAGE = 0.005
+# How many chips the statistics already in hand count for, when new ones come.
+_PRIOR_CHIPS = 20
+
+
+class Neck(nn.Module):
+    """On a paper's own backbone, the last map, untouched."""
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__()
+        self.width = backbone.widths[-1]
+
+    def forward(self, maps: FeatureMaps, side: int | None = None) -> Tensor:
+        """(chips, width, rows, columns), pooled to `side` if that is smaller."""
+        return shrunk(maps.layers[-1], side)
+
+    def vector(self, maps: FeatureMaps) -> Tensor:
+        """(chips, width): the mean over positions."""
+        return self(maps, 1).flatten(1)
+
+    def fit(self, maps: FeatureMaps, labels: Tensor, chips: int) -> None:
+        """Take statistics from labelled views of `chips` different chips."""
+
+
+class PretrainedNeck(Neck):
+    """Three middle layers and the pooled vector, side by side, standardised and partly whitened.
+
+    A pretrained network's last layer is tuned to photographs, and texture, which tells land covers
+    apart, is clearer further down. Until it is fitted, only the pooled vector passes.
+
+    Attributes:
+        spread: (directions, width), the main ways in which chips of one class differ, each as long
+            as its standard deviation. The neck damps them.
+    """
+
+    mean: Tensor
+    deviation: Tensor
+    spread: Tensor
+    damping: Tensor
+
+    def __init__(self, backbone: Backbone) -> None:
+        super().__init__(backbone)
+        widths = backbone.widths[_LAYERS]
+        self.width = sum(widths) + backbone.dim
+        self._weights = [(width, 1.0) for width in widths] + [(backbone.dim, _POOLED_WEIGHT)]
+        self.register_buffer("mean", torch.zeros(self.width))
+        self.register_buffer("deviation", torch.ones(self.width))
+        self.register_buffer("spread", torch.zeros(_DIRECTIONS, self.width))
+        self.register_buffer("damping", torch.zeros(_DIRECTIONS))
+        self.gain = nn.Parameter(F.pad(torch.ones(backbone.dim), (sum(widths), 0)))
+
+    def forward(self, maps: FeatureMaps, side: int | None = None) -> Tensor:
+        tokens = (self._gather(maps, side or _MAX_SIDE) - self.mean) * self._scale()
+        with torch.autocast(tokens.device.type, enabled=False):
+            tokens = (tokens - (tokens @ self.spread.T * self.damping) @ self.spread) * self.gain
+        size = tokens.mean((1, 2), keepdim=True).square().mean(-1, keepdim=True)
+        return (tokens * (size + 1e-12).rsqrt()).permute(0, 3, 1, 2)
+
+    @torch.no_grad()
+    def fit(self, maps: FeatureMaps, labels: Tensor, chips: int) -> None:
+        vectors = self._gather(maps, 1).flatten(1)
+        fitted = bool(self.spread.any())
+        share = chips / (chips + _PRIOR_CHIPS) if fitted else 1.0
+        earlier = self.spread / self._scale() * (1 - share) ** 0.5
+        variance = vectors.var(0)
+        variance += 0.01 * variance.median() + 1e-8  # a constant channel must not be blown up
+        self.mean.lerp_(vectors.mean(0), share)
+        self.deviation.copy_(self.deviation.square().lerp(variance, share).sqrt())
+        within = vectors - class_means(vectors, labels, int(labels.max()) + 1)[labels]
+        self._whiten(torch.cat([earlier, within * (share / len(within)) ** 0.5]) * self._scale())
+        if not fitted:
+            self.gain.fill_(1)
+
+    def _whiten(self, rows: Tensor) -> None:
+        """`rows.T @ rows` is the covariance within classes."""
+        rows = rows.cpu()
+        variances, mixes = torch.linalg.eigh((rows @ rows.T).double())
+        variances = variances[-_DIRECTIONS:].float().clamp_min(1e-12)
+        kept = (1 + variances / (_SHRINKAGE * rows.square().sum() + 1e-6)).rsqrt()
+        self.spread.copy_(mixes[:, -_DIRECTIONS:].float().T @ rows)
+        self.damping.copy_((1 - kept) / variances)
+
+    def _scale(self) -> Tensor:
+        """Each source counts by its weight, however many channels it has."""
+        parts = [self.mean.new_full((size,), weight / size**0.5) for size, weight in self._weights]
+        return torch.cat(parts) / self.deviation
+
+    def _gather(self, maps: FeatureMaps, side: int) -> Tensor:
+        """(chips, side, side, width)."""
+        layers = maps.layers[_LAYERS]
+        side = min(side, *(layer.shape[-1] for layer in layers))
+        pooled = maps.pooled.float()[:, None, None].expand(-1, side, side, -1)
+        return torch.cat([*(shrunk(x, side).permute(0, 2, 3, 1) for x in layers), pooled], -1)
+
+
+def neck_for(backbone: Backbone) -> Neck:
+    return PretrainedNeck(backbone) if backbone.pretrained else Neck(backbone)
+
+
+def shrunk(maps: Tensor, side: int | None) -> Tensor:
+    """(chips, channels, rows, columns) in float32, pooled down to `side` but never up."""
+    if side == 1:
+        return maps.mean((2, 3), keepdim=True, dtype=torch.float32)
+    if side is None or maps.shape[-1] <= side:
+        return maps.float()
+    # As two matrix products, since MPS has no adaptive pooling between sizes that don't divide.
+    windows = F.adaptive_avg_pool1d(torch.eye(maps.shape[-1]), side).to(maps.device)
+    with torch.autocast(maps.device.type, enabled=False):
+        return torch.einsum("nchw,hi,wj->ncij", maps.float(), windows, windows)
