@@ -18,6 +18,7 @@ from fsrs_core.imagery import (
     Rendering,
     RenderingOptions,
     collect,
+    inspect_chips,
     parse_bands,
     settle_rendering,
 )
@@ -109,18 +110,34 @@ class FewShotClassifier:
             untuned = self._fit(replace(problem, unlabelled=[]), trained, rendering)
             trained = self._tune(problem, untuned)
         fitted = self._fit(problem, trained, rendering, untuned)
-        return self._adopt(replace(fitted, notes=[*remarks, *fitted.notes]))
+        doubts = [str(r) for r in inspect_chips(fitted.chips, rendering) if r.verdict == "doubtful"]
+        return self._adopt(replace(fitted, notes=[*remarks, *doubts, *fitted.notes]))
 
-    def refit(self, support: Chips, unlabelled: Chips | None = None) -> Self:
+    def refit(
+        self,
+        support: Chips,
+        unlabelled: Chips | None = None,
+        *,
+        descriptions: Mapping[str, str] | None = None,
+    ) -> Self:
         """A new model with these weights and this rendering, and a head for the new labels."""
-        problem, remarks = self._problem(support, unlabelled)
+        model = copy.copy(self)
+        if descriptions is not None:
+            model._options = self._options.model_copy(update={"descriptions": dict(descriptions)})
+        problem, remarks = model._problem(support, unlabelled)
         old = self._fitted
         problem = replace(problem, first_support=old.first_support)
         untuned = old.untuned and self._fit(
             replace(problem, unlabelled=[]), old.untuned.trained, old.rendering
         )
         fitted = self._fit(problem, old.trained, old.rendering, untuned)
-        return copy.copy(self)._adopt(replace(fitted, notes=[*remarks, *fitted.notes]))
+        return model._adopt(replace(fitted, notes=[*remarks, *fitted.notes]))
+
+    def renamed(self, classes: Sequence[str], chips: Sequence[Chip]) -> Self:
+        """The same model, with its classes and its support chips replaced one for one."""
+        fitted = replace(self._fitted, classes=list(classes), chips=chips)
+        untuned = fitted.untuned and replace(fitted.untuned, classes=list(classes), chips=chips)
+        return copy.copy(self)._adopt(replace(fitted, untuned=untuned))
 
     def predict(self, query: Chips, *, bands: Bands | None = None) -> Predictions:
         """Classify each chip on its own. One that can't be read gets a row that says why."""
@@ -235,9 +252,9 @@ class FewShotClassifier:
         return self._fitted.untuned and copy.copy(self)._adopt(self._fitted.untuned)
 
     @property
-    def tuned_on(self) -> frozenset[str]:
-        """Fingerprints of the labelled chips that fine-tuning saw."""
-        return self._fitted.first_support if self._fitted.untuned else frozenset()
+    def learnt_from(self) -> frozenset[str]:
+        """Fingerprints of the chips that must never count as test chips."""
+        return self._fitted.learnt_from
 
     @property
     def digest(self) -> str:

@@ -90,8 +90,18 @@ def fit(problem: Problem, trained: Trained, embedder: Embedder, untuned: Fitted 
             "There are too few labelled chips to judge what is unfamiliar, so none is marked. "
             "Give each class at least two."
         )
-    all_notes = [*trained.notes, *notes]
-    return Fitted(trained, embedder.rendering, classes, chips, first, head, all_notes, untuned)
+    learnt_from = frozenset(prints) | (first if untuned else frozenset())
+    return Fitted(
+        trained,
+        embedder.rendering,
+        classes,
+        chips,
+        first,
+        learnt_from,
+        head,
+        [*trained.notes, *notes],
+        untuned,
+    )
 
 
 def _check_classes(support: Sequence[Chip]) -> None:

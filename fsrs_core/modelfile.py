@@ -25,6 +25,7 @@ class Fitted:
         chips: the support chips. A saved model keeps their names, and neither paths nor pixels.
         first_support: fingerprints of the chips that `fit` was given, which a refit keeps. Only
             these were tuned on, or embedded in several views.
+        learnt_from: fingerprints of every labelled chip that the head or the weights have seen.
         untuned: of a fine-tuned model, the same fit on the weights that it started from.
     """
 
@@ -33,6 +34,7 @@ class Fitted:
     classes: list[str]
     chips: Sequence[Chip]
     first_support: frozenset[str]
+    learnt_from: frozenset[str]
     head: Head
     notes: Sequence[str]
     untuned: "Fitted | None" = None
@@ -53,6 +55,7 @@ class _ModelHeader(Header):
     classes: list[str]
     support: list[tuple[str, str]]
     first_support: list[str]
+    learnt_from: list[str]
     rendering: Rendering
     options: Options
     notes: list[str]
@@ -67,6 +70,7 @@ def write_model(path: StrPath, fitted: Fitted, options: Options) -> None:
         classes=fitted.classes,
         support=[(chip.name, chip.label or "") for chip in fitted.chips],
         first_support=sorted(fitted.first_support),
+        learnt_from=sorted(fitted.learnt_from),
         rendering=fitted.rendering,
         options=options,
         notes=list(fitted.notes),
@@ -107,7 +111,7 @@ def _unpack(
     if logits.shape[1:] != (len(header.support), len(header.classes)) or logits.isnan().any():
         raise ValueError("the head does not match its classes")
     chips = [Chip(Path(os.devnull), name, label) for name, label in header.support]
-    first = frozenset(header.first_support)
+    seen = frozenset(header.first_support), frozenset(header.learnt_from)
     return Fitted(
-        trained, header.rendering, header.classes, chips, first, head, header.notes, untuned
+        trained, header.rendering, header.classes, chips, *seen, head, header.notes, untuned
     )

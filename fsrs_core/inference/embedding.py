@@ -67,7 +67,10 @@ class Embedder:
         self.device = pick_device(device)
         self.precision = pick_precision(precision, self.device)
         size = recipe.backbone.image_size
-        context = f"{_PIPELINE_VERSION} {weights_id} {size} {self.precision} {rendering!r}"
+        look = rendering.model_dump_json(
+            exclude={"reason", "ground_resolution", "chip_size"}, exclude_defaults=True
+        )
+        context = f"{_PIPELINE_VERSION} {weights_id} {size} {self.precision} {look}"
         self.context = hashlib.sha256(context.encode()).hexdigest()[:24]
 
     def embed(self, chips: Sequence[Chip], views: int = 1, task: str = "Reading chips") -> Embedded:

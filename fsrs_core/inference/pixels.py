@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional as F
 
-MAX_SIDE = 1024
-"""Larger chips are read decimated."""
+MAX_SIDE = 288
+"""Chips at least twice this size are read decimated."""
 _VIEW_BUDGET = 320
 
 

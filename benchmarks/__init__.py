@@ -1,0 +1,1 @@
+"""Accuracy tables and timings. Run each as `python -m benchmarks.NAME`."""
