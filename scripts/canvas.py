@@ -37,9 +37,9 @@ class Canvas:
         return total / total.std()
 
     def _outlines(self, shape: shapely.Geometry, turned: bool) -> list[list[tuple[float, float]]]:
-        place = Affine.scale(_FINE) * Affine.rotation(self.angle if turned else 0)
+        place = Affine.scale(_FINE) @ Affine.rotation(self.angle if turned else 0)
         parts = [shapely.get_coordinates(part) for part in shapely.get_parts(shape)]
-        return [[place * xy for xy in part.tolist()] for part in parts if len(part) > 1]
+        return [[place @ xy for xy in part.tolist()] for part in parts if len(part) > 1]
 
     def fill(self, shape: Polygon, colour: Colour, height: float = 0, turned: bool = True) -> None:
         for outline in self._outlines(shape, turned):
@@ -78,7 +78,7 @@ class Canvas:
                     self.fill(box(middle - 1.5, y, middle + 1.5, y + 1.2), _lit(roof, light))
 
     def plant(self, x: float, y: float, radius: float) -> None:
-        col, row = map(round, Affine.rotation(self.angle) * (x, y))
+        col, row = map(round, Affine.rotation(self.angle) @ (x, y))
         if 0 <= col < WIDTH and 0 <= row < HEIGHT:
             self._crowns[row, col] = radius
 

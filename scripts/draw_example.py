@@ -22,7 +22,7 @@ SUPPORT_CHIPS, QUERY_CHIPS, POINTS = 5, 10, 5
 # Open Atlantic, so that nobody takes the drawing for a real place.
 CRS = "EPSG:32626"
 SCENE_PLACE = Affine(1, 0, 420_000, 0, -1, 4_900_000)
-CHIPS_PLACE = Affine.translation(4_000, 0) * SCENE_PLACE
+CHIPS_PLACE = Affine.translation(4_000, 0) @ SCENE_PLACE
 
 
 def write_image(path: Path, rgb: NDArray[np.uint8], place: Affine, **options: object) -> None:
@@ -54,7 +54,7 @@ def write_scene(land: Landscape) -> None:
     features = []
     for label in CLASSES:
         for col, row in typical_corners(land, label, POINTS):
-            centre = to_lonlat.transform(*SCENE_PLACE * (col + CHIP / 2, row + CHIP / 2))
+            centre = to_lonlat.transform(*SCENE_PLACE @ (col + CHIP / 2, row + CHIP / 2))
             point = {"type": "Point", "coordinates": np.round(centre, 7).tolist()}
             features.append({"type": "Feature", "properties": {"class": label}, "geometry": point})
     collection = json.dumps({"type": "FeatureCollection", "features": features})
@@ -71,7 +71,7 @@ def write_chips(land: Landscape) -> None:
             write_image(
                 FOLDER / role / label / f"synthetic_{next(numbers):02}.tif",
                 rgb[row : row + CHIP, col : col + CHIP],
-                CHIPS_PLACE * Affine.translation(col, row),
+                CHIPS_PLACE @ Affine.translation(col, row),
                 driver="GTiff",
                 photometric="YCBCR",
                 jpeg_quality=85,

@@ -1,0 +1,94 @@
+"""`fsrs map`"""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from fsrs_core.cli import options
+from fsrs_core.cli.terminal import say
+from fsrs_core.spreadsheet import write_csv
+from fsrs_core.storage import check_writable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def map(
+    model: options.Model,
+    scene: Annotated[Path, Argument(help="A large image, such as a GeoTIFF.")],
+    output: options.Output,
+    size: Annotated[
+        int | None,
+        Option(min=1, help="A window's side in pixels. By default it covers a chip's ground."),
+    ] = None,
+    metres: Annotated[float | None, Option(min=0, help="Or its side on the ground.")] = None,
+    stride: Annotated[
+        int | None,
+        Option(min=1, help="Pixels between windows: a cell's side. By default the size."),
+    ] = None,
+    area: Annotated[Path | None, Option(help="Polygons around the part to map.")] = None,
+    layer: Annotated[str | None, Option(help="The layer of --area, if it has several.")] = None,
+    crs: Annotated[str | None, Option(help="The system of --area, such as EPSG:32633.")] = None,
+    polygons: Annotated[
+        list[Path] | None, Option(help="Also write merged polygons: a .gpkg or a .geojson.")
+    ] = None,
+    unfamiliar: Annotated[
+        bool, Option(help="Give cells that resemble no class their own value, or their best label.")
+    ] = True,
+    bands: options.Bands = None,
+    backbone: options.ModelBackbone = None,
+    device: options.Device = "auto",
+    precision: options.ModelPrecision = None,
+) -> None:
+    """Map a scene with a saved model. Run it again to go on after an interruption.
+
+    Beside NAME.tif it writes NAME_confidence.tif and NAME_areas.csv.
+    """
+    from fsrs_core.export.polygons import write_polygons
+    from fsrs_core.export.rasters import write_class_raster, write_confidence_raster
+    from fsrs_core.export.tables import area_table
+    from fsrs_core.export.vectors import check_vector_format
+    from fsrs_core.mapping.classifying import map_scene, reading_note
+    from fsrs_core.mapping.grid import Size
+    from fsrs_core.mapping.planning import describe_size, lay_grid, matched_size
+    from fsrs_core.mapping.scene import Scene
+    from fsrs_core.mapping.vector_files import read_features
+
+    if output.suffix.lower() not in (".tif", ".tiff"):
+        raise BadParameter(f"The map is a GeoTIFF, so {output} must end in .tif.")
+    confidence = output.with_stem(f"{output.stem}_confidence")
+    areas = output.with_name(f"{output.stem}_areas.csv")
+    opened = Scene.open(scene)
+    for path in (output, confidence, areas, *(polygons or [])):
+        check_writable(path, inputs=[model, scene, area])
+    for path in polygons or []:
+        check_vector_format(path, is_on_earth=opened.resolution is not None)
+    window = opened.window_size(size, metres)
+    region = read_features(area, layer, crs).area_on(opened) if area else None
+    from fsrs_core.classifier import FewShotClassifier
+
+    loaded = FewShotClassifier.load(model, device, backbone=backbone, precision=precision)
+    loaded = loaded.with_bands(bands)
+    if window is None:
+        window = matched_size(opened, loaded.rendering)
+        say(describe_size(opened, loaded.rendering, window))
+    grid = lay_grid(opened, window, Size(stride, stride) if stride else None)
+    class_map = map_scene(loaded, opened, grid, region)
+    if note := reading_note(class_map, loaded.rendering):
+        say(f"{opened.name}: {note}")
+    if not unfamiliar:
+        class_map = class_map.with_best_labels()
+    table = area_table(class_map)
+    for path in polygons or []:
+        write_polygons(class_map, path)
+    write_csv([table], areas)
+    write_confidence_raster(class_map, confidence)
+    write_class_raster(class_map, output)
+    _say_areas(table)
+    say(f"Wrote {output}, {confidence.name} and {areas.name}.")
+
+
+def _say_areas(table: "pd.DataFrame") -> None:
+    shown = table[["value", "class", "hectares", "percent"]].dropna(axis="columns")
+    say(shown.to_string(index=False, float_format="{:,.2f}".format))

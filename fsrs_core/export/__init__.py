@@ -1,0 +1,1 @@
+"""Files for other programs: maps, polygons, tables and the report."""
