@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from fsrs_core.errors import FsrsError
 from fsrs_core.project import create_project, list_projects
 from fsrs_core.project.jobs import explain_failure
+from fsrs_core.project.library import sweep
 
 from . import page, status, uploads
 from .guard import Guard
@@ -16,6 +17,7 @@ from .launch import Launch
 
 
 def create_application(launch: Launch) -> FastAPI:
+    sweep()
     app = FastAPI(openapi_url=None)
     app.add_middleware(_IntoProject, launch=launch)
     app.add_middleware(Guard, launch=launch)

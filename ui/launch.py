@@ -16,7 +16,8 @@ def is_loopback(host: str) -> bool:
 
 @dataclass(frozen=True)
 class Launch:
-    """
+    """Where the server listens, and what it lets its users do.
+
     Attributes:
         data_root: the only folder under which the page may name files on the server.
         backbone: what new projects start with, where not the default.

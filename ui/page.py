@@ -62,7 +62,9 @@ def theme() -> gr.themes.Base:
         "button_primary_text_color": "var(--on-accent)",
     }
     both_modes = tokens | {f"{name}_dark": value for name, value in tokens.items()}
-    return gr.themes.Base(primary_hue="teal", neutral_hue="slate").set(
+    # Gradio's copy of the semi-bold weight has no Latin letters.
+    font = (gr.themes.LocalFont("IBM Plex Sans", weights=(400, 700)), "system-ui", "sans-serif")
+    return gr.themes.Base(primary_hue="teal", neutral_hue="slate", font=font).set(
         **both_modes,
         body_background_fill="#f5f6f8",
         body_background_fill_dark="#0f1318",

@@ -19,11 +19,11 @@ JOBS = Jobs()
 
 
 def panel(module: str, **options: Any) -> gr.HTML:
-    """A component that `static/<module>.js` fills, through its `mount(element)`."""
+    """A component that `static/<module>.js` fills, through its `mount(element, trigger)`."""
     root = "element.querySelector('.fsrs')"
     return gr.HTML(
         html_template=f'<div class="fsrs" id="{module.replace("/", "-")}"></div>',
-        js_on_load=f"import('/ui/{module}.js').then((script) => script.mount({root}))",
+        js_on_load=f"import('/ui/{module}.js').then((script) => script.mount({root}, trigger))",
         apply_default_css=False,
         **options,
     )

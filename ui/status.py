@@ -1,5 +1,6 @@
 """What every open page asks for again and again: the project at a glance, and its jobs."""
 
+import threading
 from dataclasses import asdict
 from typing import Any
 
@@ -7,6 +8,7 @@ from fastapi import APIRouter
 
 from fsrs_core.errors import DownloadError
 from fsrs_core.project import Job, Project, ProjectError
+from fsrs_core.project.classifying import load_ahead
 from fsrs_core.project.overview import overview
 
 from .shell import JOBS, CurrentProject
@@ -19,6 +21,12 @@ def status(project: CurrentProject) -> dict[str, Any]:
     # Jobs first: one that shows as done has then already left its mark on the project.
     jobs = [_describe(job) for job in JOBS.of(project.id)]
     return {"project": asdict(overview(project)), "jobs": jobs}
+
+
+@router.post("/warm-up")
+def warm_up(project: CurrentProject) -> None:
+    """The page is up: load the network behind it, while the analyst gathers chips."""
+    threading.Thread(target=load_ahead, args=(project.settings.backbone,), daemon=True).start()
 
 
 @router.get("/jobs/{job_id}")

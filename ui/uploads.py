@@ -9,18 +9,25 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from fsrs_core.errors import LimitError
+from fsrs_core.imagery.limits import MAX_FILES_PER_DROP, MAX_UPLOAD_BYTES
 from fsrs_core.project import Project
+from fsrs_core.project.library import UPLOADS
 from fsrs_core.project.store import path_within
 
 from .shell import CurrentProject
 
-MAX_UPLOAD_BYTES = 20 * 2**30
 router = APIRouter()
 
 
 def uploaded(project: Project, upload_id: str) -> Path:
     """The folder that the page's `upload` filled. Move out of it whatever should be kept."""
-    return path_within(project.folder / ".uploads", upload_id)
+    return path_within(project.folder / UPLOADS, upload_id)
+
+
+@router.get("/uploads/limits")
+def limits() -> dict[str, int]:
+    """So that the page can refuse a drop before it has sent any of it."""
+    return {"files": MAX_FILES_PER_DROP, "bytes": MAX_UPLOAD_BYTES}
 
 
 @router.post("/uploads/{upload_id}")

@@ -6,10 +6,16 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fsrs_core.backbones import DEFAULT_BACKBONE, create_backbone
+from fsrs_core.backbones.sources import locate
+from fsrs_core.errors import FsrsError
 from fsrs_core.imagery import Chip
+from fsrs_core.progress import report
 from fsrs_core.project.database import ProjectError
 from fsrs_core.project.records import Run, Settings, StoredChip
 from fsrs_core.project.results import digest_inputs, write_results
@@ -28,16 +34,16 @@ _turns: defaultdict[Project, threading.RLock] = defaultdict(threading.RLock)
 
 def classify(project: Project) -> Run:
     """Fit a new model with the project's settings, and classify its queries."""
+    check_classes(project)
+    report("Loading the network", 0, 0)
     from fsrs_core.classifier import FewShotClassifier
 
-    check_classes(project)
     settings = project.settings
     model = FewShotClassifier(
-        **settings.model_dump(exclude={"rendering"}),
+        **settings.model_dump(exclude={"rendering", "backbone"}),
+        backbone=None if settings.checkpoint else settings.backbone,
         rendering=settings.rendering,
-        descriptions={
-            each.name: each.description for each in project.classes() if each.description
-        },
+        descriptions=project.descriptions(),
     )
     return _run(project, settings, model.fit)
 
@@ -77,6 +83,14 @@ def load_model(project: Project) -> "FewShotClassifier":
         model = copy.copy(model)
         model.classes = run.classes
     return model
+
+
+def load_ahead(backbone: str | None) -> None:
+    """Import torch and load the backbone if it is on this disk. Nothing is downloaded."""
+    import_module("fsrs_core.classifier")
+    with suppress(FsrsError):
+        locate(backbone or DEFAULT_BACKBONE, download=False)
+        create_backbone(backbone or DEFAULT_BACKBONE)
 
 
 def check_classes(project: Project) -> None:

@@ -27,6 +27,9 @@ CREATE TABLE corrections (
 CREATE TABLE results (
     chip INTEGER PRIMARY KEY REFERENCES chips ON DELETE CASCADE, status TEXT NOT NULL,
     note TEXT NOT NULL, lon REAL, lat REAL, probabilities BLOB NOT NULL);
+CREATE TABLE remarks (
+    chip INTEGER UNIQUE REFERENCES chips ON DELETE CASCADE, role TEXT NOT NULL,
+    name TEXT NOT NULL, verdict TEXT NOT NULL, reason TEXT NOT NULL);
 COMMIT;
 """
 

@@ -2,18 +2,22 @@
 
 import re
 import shutil
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from fsrs_core.imagery import release_files
 from fsrs_core.project import database
 from fsrs_core.project.database import ProjectError
 from fsrs_core.project.store import Project
 from fsrs_core.storage import data_dir
 
 UNTITLED = "Untitled project"
+UPLOADS = ".uploads"
+"""Where, in a project, files wait until they are taken in."""
 _ID = re.compile(r"[0-9a-f]{12}")
 
 
@@ -79,8 +83,17 @@ def delete_project(project: Project) -> None:
     # Moved first, so that an interrupted deletion leaves no half project in the list.
     bin_folder = projects_dir() / ".deleted"
     bin_folder.mkdir(exist_ok=True)
+    release_files()
     project.folder.rename(bin_folder / project.id)
     shutil.rmtree(bin_folder, ignore_errors=True)
+
+
+def sweep() -> None:
+    """Delete the uploads and drafts that were interrupted more than a day ago."""
+    for pattern in (f"*/{UPLOADS}/*", ".drafts/*"):
+        for folder in projects_dir().glob(pattern):
+            if time.time() - folder.stat().st_mtime > 24 * 3600:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def _listing(project: Project) -> Listing:

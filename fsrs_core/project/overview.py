@@ -6,16 +6,20 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from fsrs_core.project.intake import count_remarks
 from fsrs_core.project.results import digest_inputs
 from fsrs_core.project.store import Project
 
 
 @dataclass(frozen=True)
 class Overview:
-    """
+    """What every view shows of a project.
+
     Attributes:
         classes: each one's name, colour, description and number of chips.
         support: how many chips a model would learn from, corrected queries included.
+        remarks: how many files have each verdict in the intake report.
+        credit: whose imagery it is, for an example.
         rendering: a key that changes whenever thumbnails would.
         run: the last `Run`, less its bulky fields.
         stale: whether chips, labels or settings have changed since that run.
@@ -28,7 +32,10 @@ class Overview:
     support: int
     queries: int
     undo_steps: int
+    remarks: dict[str, int]
+    credit: str
     rendering: str
+    rendering_text: str
     settings: dict[str, Any]
     run: dict[str, Any] | None
     stale: bool
@@ -42,7 +49,7 @@ def overview(project: Project) -> Overview:
 @lru_cache(maxsize=16)
 def _overview(project: Project, revision: int) -> Overview:
     chips, classes = project.chips(), project.classes()
-    run, settings = project.run, project.settings
+    run, settings, rendering = project.run, project.settings, project.rendering
     counts = Counter(stored.training_label for stored in chips if stored.training_label)
     return Overview(
         id=project.id,
@@ -52,7 +59,10 @@ def _overview(project: Project, revision: int) -> Overview:
         support=counts.total(),
         queries=sum(stored.role == "query" for stored in chips),
         undo_steps=project.undo_steps,
-        rendering=hashlib.sha256(repr(project.state("rendering")).encode()).hexdigest()[:12],
+        remarks=count_remarks(project),
+        credit=project.state("credit", ""),
+        rendering=hashlib.sha256(repr(rendering).encode()).hexdigest()[:12],
+        rendering_text=rendering.describe() if rendering else "",
         settings=settings.model_dump(mode="json"),
         run=run.model_dump(mode="json", exclude={"support", "inputs"}) if run else None,
         stale=run is not None

@@ -3,17 +3,19 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from fsrs_core.imagery import Chip, PixelWindow, Rendering, fingerprint
+from fsrs_core.imagery.sidecars import find_sidecars
 from fsrs_core.project import classes, database
 from fsrs_core.project.database import ProjectError
 from fsrs_core.project.records import Role, Run, Settings, StoredChip, StoredClass
 from fsrs_core.project.state import read_state, write_state
 
+CHIP_FILES = "chips"
 _CHIPS = """
 SELECT id, role, name, path, pixel_window, label,
     (SELECT label FROM corrections WHERE chip = id ORDER BY step DESC LIMIT 1)
@@ -118,6 +120,9 @@ class Project:
         removed = dict.fromkeys(run.classes if (run := self.run) else [], "#8a8f98")
         return removed | {each.name: each.colour for each in self.classes()}
 
+    def descriptions(self) -> dict[str, str]:
+        return {each.name: each.description for each in self.classes() if each.description}
+
     def add_class(self, name: str) -> str:
         """Make the class unless it exists, and return its name as the project spells it."""
         with self.writing() as db:
@@ -137,8 +142,9 @@ class Project:
         """Remove a class with its support chips, and take back the corrections to it."""
         members = [c.id for c in self.chips("support") if c.training_label == name]
         with self.writing() as db:
-            _delete_chips(db, members)
+            unused = _delete_chips(db, members)
             db.execute("DELETE FROM classes WHERE name = ?", (name,))
+        self._delete_files(unused)
 
     def chips(self, role: Role | None = None) -> list[StoredChip]:
         """The chips, in the order in which they were added."""
@@ -181,7 +187,8 @@ class Project:
 
     def remove_chips(self, ids: Iterable[int]) -> None:
         with self.writing() as db:
-            _delete_chips(db, ids)
+            unused = _delete_chips(db, ids)
+        self._delete_files(unused)
 
     def correct(self, labels: Mapping[int, str]) -> None:
         """Give chips, by id, the analyst's labels, as one step to undo. New names make classes."""
@@ -205,6 +212,13 @@ class Project:
     def undo_steps(self) -> int:
         return self._value("SELECT count(DISTINCT step) FROM corrections")
 
+    def _delete_files(self, paths: Iterable[str]) -> None:
+        for image in (self.file(path) for path in paths if path.startswith(f"{CHIP_FILES}/")):
+            for file in filter(None, [*find_sidecars(image), image]):
+                # Windows keeps a file that is being read. It goes when the project does.
+                with suppress(OSError):
+                    file.unlink()
+
     def _value(self, query: str) -> Any:
         with self.reading() as db:
             return db.execute(query).fetchone()[0]
@@ -223,5 +237,8 @@ class Project:
         return StoredChip(chip_id, role, Chip(self.folder / path, name, label, pixels), correction)
 
 
-def _delete_chips(db: sqlite3.Connection, ids: Iterable[int]) -> None:
+def _delete_chips(db: sqlite3.Connection, ids: Iterable[int]) -> set[str]:
+    """Returns the paths that no chip uses any longer."""
+    before = set(db.execute("SELECT path FROM chips"))
     db.executemany("DELETE FROM chips WHERE id = ?", [(chip_id,) for chip_id in ids])
+    return {path for (path,) in before.difference(db.execute("SELECT path FROM chips"))}

@@ -82,12 +82,12 @@ class App:
         session.detach()
 
     def finish(self, action):
-        """Do `action`, wait until the job that it starts has ended, and return that job."""
+        """Do `action`, wait until the job that it starts has ended and is on show; return it."""
         known = [job["id"] for job in self._evaluate("state.jobs")]
         action()
         ended = "(job) => !known.includes(job.id) && !['waiting', 'running'].includes(job.state)"
         found = self.page.wait_for_function(
-            f"([state, known]) => state.jobs.find({ended})",
+            f"([state, known]) => !state.drawing && state.jobs.find({ended})",
             arg=[self.page.evaluate_handle(f"{_STATE}.then((m) => m.state)"), known],
             polling=50,
         )

@@ -1,20 +1,23 @@
 """Projects: list, make, rename, delete, export and import them."""
 
+import shutil
 from dataclasses import asdict
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Body
+from fastapi.responses import FileResponse
 
-from fsrs_core.project import create_project, list_projects
+from fsrs_core.project import archive, create_project, delete_project, list_projects
 
-from ..shell import CurrentLaunch, CurrentProject, panel
+from ..shell import JOBS, CurrentLaunch, CurrentProject, download, panel, start_job
+from ..uploads import uploaded
 
 router = APIRouter()
-Name = Annotated[str, Body(embed=True)]
+Text = Annotated[str, Body(embed=True)]
 
 
 def build() -> None:
-    panel("export/view")
+    panel("projects/view")
 
 
 @router.get("/list")
@@ -23,10 +26,40 @@ def listing() -> list[dict[str, Any]]:
 
 
 @router.post("/new")
-def new(launch: CurrentLaunch, name: Name) -> dict[str, str]:
+def new(launch: CurrentLaunch, name: Text) -> dict[str, str]:
     return {"id": create_project(name, launch.backbone).id}
 
 
 @router.post("/rename")
-def rename(project: CurrentProject, name: Name) -> None:
+def rename(project: CurrentProject, name: Text) -> None:
     project.rename(name)
+
+
+@router.post("/delete")
+def delete(project: CurrentProject) -> None:
+    jobs = JOBS.of(project.id)
+    for job in jobs:
+        JOBS.cancel(job)
+    for job in jobs:
+        job.finished.wait()
+    delete_project(project)
+
+
+@router.get("/export")
+def export(project: CurrentProject) -> FileResponse:
+    return download(
+        f"{project.name}{archive.SUFFIX}", lambda path: archive.export_project(project, path)
+    )
+
+
+@router.post("/import")
+def import_projects(project: CurrentProject, upload: Text) -> dict[str, str]:
+    folder = uploaded(project, upload)
+
+    def work() -> list[str]:
+        try:
+            return [archive.import_project(file).id for file in sorted(folder.iterdir())]
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+
+    return start_job(project, "import", "Importing", work)

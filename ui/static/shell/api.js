@@ -37,11 +37,17 @@ export async function post(path, body = {}, parameters = {}) {
 
 /** Save what a GET route sends, under the name that it gives. */
 export async function download(path, parameters) {
-  const response = await send(url(path, parameters));
-  const [, encoded, plain] = /filename(?:\*=utf-8''(.+)|="(.+)")/i.exec(
-    response.headers.get("content-disposition"),
-  );
-  const href = URL.createObjectURL(await response.blob());
-  h("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  const stop = new AbortController();
+  const card = (await import("./jobs.js")).progressCard("Preparing the file", () => stop.abort());
+  try {
+    const response = await send(url(path, parameters), { signal: stop.signal });
+    const [, encoded, plain] = /filename(?:\*=utf-8''(.+)|="(.+)")/i.exec(
+      response.headers.get("content-disposition"),
+    );
+    const href = URL.createObjectURL(await response.blob());
+    h("a", { href, download: plain ?? decodeURIComponent(encoded) }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  } finally {
+    card.remove();
+  }
 }

@@ -19,6 +19,7 @@ export function mount(element) {
     problem.hidden = !state.problem;
   });
   showJobs();
+  post("warm-up");
   keepViewInAddress();
   addEventListener("unhandledrejection", (event) => {
     event.preventDefault();

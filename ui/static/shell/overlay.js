@@ -49,3 +49,7 @@ export async function askText(title, label, { value = "", action = "Save", hint 
   input.select();
   return (await answer) ? input.value : null;
 }
+
+/** Ask for the path of a file or folder on the machine that runs the app. */
+export const askPath = (hint) =>
+  askText("Open by path", "Path on the machine that runs the app", { action: "Open", hint });

@@ -2,8 +2,11 @@
 
 import { get, url } from "./api.js";
 
-/** `project` is fsrs_core.project.overview.Overview. `problem` says why it can't be refreshed. */
-export const state = { project: null, jobs: [], problem: "" };
+/**
+ * `project` is fsrs_core.project.overview.Overview, and `problem` says why it can't be refreshed.
+ * `drawing` counts the views that are still catching up with it.
+ */
+export const state = { project: null, jobs: [], problem: "", drawing: 0 };
 
 const listeners = new Set();
 let asked = 0;
@@ -45,10 +48,12 @@ export function watch(element, draw, key = (project) => project.revision) {
     const wanted = JSON.stringify([key(state.project)]);
     if (wanted === drawn) return;
     [drawn, drawing] = [wanted, true];
+    state.drawing++;
     try {
       await draw(state.project);
     } finally {
       drawing = false;
+      state.drawing--;
       check();
     }
   }

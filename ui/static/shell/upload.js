@@ -1,11 +1,10 @@
 // Dropping and choosing files and folders, and sending them with their relative names.
 
-import { post, send, url } from "./api.js";
+import { get, post, send, url } from "./api.js";
 import { count, h } from "./dom.js";
 import { progressCard } from "./jobs.js";
 
-const MAX_FILES = 500_000;
-const MAX_BYTES = 20 * 2 ** 30;
+const limits = await get("uploads/limits");
 const BATCH_FILES = 200;
 const BATCH_BYTES = 32 * 2 ** 20;
 
@@ -45,7 +44,7 @@ async function walk(entries, signal, found = []) {
   const named = async (entry) => [entry.fullPath.slice(1), await open(entry).catch(() => new Blob())];
   found.push(...(await Promise.all(entries.filter(isFile).map(named))));
   for (const reader of entries.filter((e) => !isFile(e)).map((e) => e.createReader())) {
-    while (found.length <= MAX_FILES) {
+    while (found.length <= limits.files) {
       signal.throwIfAborted();
       const page = await new Promise((resolve, reject) => reader.readEntries(resolve, reject));
       if (!page.length) break;
@@ -83,11 +82,11 @@ async function upload(listFiles) {
 
 function checkLimits(files) {
   if (!files.length) throw new Error("There are no files in what you dropped.");
-  if (files.length > MAX_FILES) {
-    throw new Error(`A drop may hold ${count(MAX_FILES, "file")} at most. Drop them in parts.`);
+  if (files.length > limits.files) {
+    throw new Error(`A drop may hold ${count(limits.files, "file")} at most. Drop them in parts.`);
   }
-  const huge = files.find(([, file]) => file.size > MAX_BYTES);
-  if (huge) throw new Error(`${huge[0]} is over ${MAX_BYTES / 2 ** 30} GB. Give its path instead.`);
+  const huge = files.find(([, file]) => file.size > limits.bytes);
+  if (huge) throw new Error(`${huge[0]} is over ${limits.bytes / 2 ** 30} GB. Give its path instead.`);
 }
 
 function* batches(files) {

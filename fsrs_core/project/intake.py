@@ -1,0 +1,181 @@
+"""Taking an analyst's files into a project, and the report on each of them."""
+
+import os
+import re
+import shutil
+import uuid
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from fsrs_core import imagery
+from fsrs_core.errors import ImageryError
+from fsrs_core.examples import Example
+from fsrs_core.imagery import Chip, Remark, Rendering, label_key
+from fsrs_core.imagery.sidecars import find_sidecars, is_litter
+from fsrs_core.progress import report
+from fsrs_core.project.library import UNTITLED
+from fsrs_core.project.records import Role
+from fsrs_core.project.state import write_state
+from fsrs_core.project.store import CHIP_FILES, Project
+
+
+def add_files(
+    project: Project,
+    source: Path,
+    role: Role,
+    label: str | None = None,
+    within: Path | None = None,
+    earlier: Sequence[Remark] = (),
+) -> Counter[str]:
+    """Copy in the chips of a folder, zip, table or file: all of them or, if it fails, none.
+
+    Args:
+        label: their class, unless their folders clearly name others.
+        within: a folder that no link and no row of a table may lead out of.
+        earlier: remarks already made on these files.
+
+    Returns:
+        How many files got each verdict.
+    """
+    found = imagery.collect(source, labelled=role == "support" and label is None, within=within)
+    chips = _aimed_at(label, found.chips, project) if label else found.chips
+    fresh, repeats = _sift(project, chips, role, "later" if source == within else source.name)
+    folder = project.directory(f"{CHIP_FILES}/{uuid.uuid4().hex[:12]}")
+    try:
+        copies = {}
+        for index, (chip, digest) in enumerate(fresh.items()):
+            report("Copying", index, len(fresh))
+            copies[replace(chip, path=_copy(chip.path, folder / str(index)))] = digest
+        return _store(project, copies, role, [*earlier, *found.remarks, *repeats])
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def add_upload(
+    project: Project, upload: Path, role: Role, label: str | None = None
+) -> Counter[str]:
+    """`add_files` for a drop."""
+    with unpacked(upload) as remarks:
+        # Queries are named from the folder that was given, as on the command line.
+        entries = [entry for entry in upload.iterdir() if not is_litter(entry.name)]
+        is_one_folder = len(entries) == 1 and entries[0].is_dir()
+        source = entries[0] if role == "query" and is_one_folder else upload
+        return add_files(project, source, role, label, upload, remarks)
+
+
+@contextmanager
+def unpacked(upload: Path) -> Iterator[list[Remark]]:
+    """Open a drop's zips, yield remarks on what was left out, and then delete the drop."""
+    try:
+        yield imagery.unpack_zips(upload)
+    except ImageryError as error:
+        # The folder's own name means nothing to the user.
+        message = re.sub(f"^{re.escape(upload.name)}", "The drop", str(error))
+        raise type(error)(message.replace(upload.name, "the drop")) from error
+    finally:
+        shutil.rmtree(upload, ignore_errors=True)
+
+
+def add_example(project: Project, example: Example) -> None:
+    add_files(project, example.support, "support")
+    add_files(project, example.query, "query")
+    project.set_state("credit", example.credit)
+    if project.name == UNTITLED:
+        project.rename(example.title)
+
+
+def count_remarks(project: Project) -> dict[str, int]:
+    with project.reading() as db:
+        return dict(db.execute("SELECT verdict, count(*) FROM remarks GROUP BY verdict"))
+
+
+def list_remarks(project: Project) -> list[tuple[int | None, Role, str, str, str]]:
+    """The intake report: chip id, role, file name, verdict and reason; the latest drop first."""
+    with project.reading() as db:
+        return db.execute("SELECT * FROM remarks ORDER BY rowid DESC").fetchall()
+
+
+def _aimed_at(label: str, chips: Sequence[Chip], project: Project) -> list[Chip]:
+    """A tree of class folders that happens to land on one class must not all become that class."""
+    named = {label_key(chip.label) for chip in chips if chip.label}
+    classes = {label_key(each.name) for each in project.classes()}
+    by_folder = len(named) > 1 or not named.isdisjoint(classes)
+    return [chip if by_folder and chip.label else replace(chip, label=label) for chip in chips]
+
+
+def _sift(
+    project: Project, chips: Sequence[Chip], role: Role, prefix: str
+) -> tuple[dict[Chip, str], list[Remark]]:
+    """The chips that the project lacks, each with its fingerprint, and remarks on the others.
+
+    One whose name is taken by another picture gets `prefix` as a folder, to tell them apart.
+    """
+    with project.reading() as db:
+        rows = db.execute(
+            "SELECT name, label, fingerprint FROM chips WHERE role = ?", (role,)
+        ).fetchall()
+    known = {(_file_name(name), label_key(label or ""), digest) for name, label, digest in rows}
+    names = {name for name, _, _ in rows}
+    fresh, repeats = {}, []
+    for done, chip in enumerate(chips):
+        report("Listing", done, len(chips))
+        digest = imagery.fingerprint(chip)
+        if (_file_name(chip.name), label_key(chip.label or ""), digest) in known:
+            repeats.append(Remark(chip.name, "skipped", "It is already in the project."))
+        elif chip.name in names:
+            fresh[replace(chip, name=f"{prefix}/{chip.name}")] = digest
+        else:
+            fresh[chip] = digest
+    return fresh, repeats
+
+
+def _file_name(name: str) -> str:
+    return name.rpartition("/")[2]
+
+
+def _copy(image: Path, stem: Path) -> Path:
+    """Files are kept under numbers, as users' names don't suit every file system."""
+    for file in filter(None, [image, *find_sidecars(image)]):
+        if os.access(file, os.R_OK):
+            shutil.copyfile(file, f"{stem}{file.name[len(image.stem) :]}")
+    return stem.with_suffix(image.suffix)
+
+
+def _store(
+    project: Project, copies: dict[Chip, str], role: Role, remarks: Sequence[Remark]
+) -> Counter[str]:
+    chips = list(copies)
+    support = [stored.for_model() for stored in project.support()]
+    if role == "support":
+        rendering = _rendering(project, support + chips)
+        verdicts = imagery.inspect_chips(support + chips, rendering)[len(support) :]
+        kept = [chip for chip, v in zip(chips, verdicts, strict=True) if v.verdict != "skipped"]
+    else:
+        rendering = project.rendering if support else _rendering(project, chips)
+        verdicts = imagery.inspect_chips(chips, rendering, support)
+        kept = chips  # One that can't be read still gets its row in the results.
+    with project.writing() as db:
+        ids = dict(
+            zip(kept, project.insert_chips(db, kept, [copies[c] for c in kept], role), strict=True)
+        )
+        rows = [(ids.get(chip), verdict) for chip, verdict in zip(chips, verdicts, strict=True)]
+        rows += [(None, remark) for remark in remarks]
+        db.executemany(
+            "INSERT INTO remarks VALUES (?, ?, ?, ?, ?)",
+            [(chip_id, role, r.name, r.verdict, r.reason) for chip_id, r in reversed(rows)],
+        )
+        if rendering:
+            write_state(db, "rendering", rendering.model_dump(mode="json"))
+    return Counter(remark.verdict for _, remark in rows)
+
+
+def _rendering(project: Project, chips: Sequence[Chip]) -> Rendering | None:
+    """None where no chip suits the project's options. Classify will then say why."""
+    try:
+        return imagery.settle_rendering(chips, project.settings.rendering)
+    except ImageryError:
+        return None

@@ -1,0 +1,46 @@
+"""The checkpoints that were trained in the app. They belong to no one project."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from fsrs_core.methods import METHODS, method_info
+from fsrs_core.project.database import ProjectError
+from fsrs_core.storage import data_dir
+
+_SUFFIX = ".safetensors"
+_NAME = re.compile(r"\w[\w -]{0,59}")
+
+
+@dataclass(frozen=True)
+class TrainedCheckpoint:
+    method: str
+    name: str
+
+    @classmethod
+    def named(cls, method: str, name: str) -> "TrainedCheckpoint":
+        """Check a name that the user typed, as it becomes a file's."""
+        method_info(method)
+        if not _NAME.fullmatch(name.strip()):
+            raise ProjectError(
+                "Name the checkpoint with up to 60 letters, digits, spaces and hyphens."
+            )
+        return cls(method, name.strip())
+
+    @property
+    def path(self) -> Path:
+        return data_dir() / "checkpoints" / self.method / f"{self.name}{_SUFFIX}"
+
+    def check_free(self) -> None:
+        if self.path.exists():
+            raise ProjectError(f"There is already a checkpoint '{self.name}'. Choose another name.")
+
+
+def trained_checkpoints() -> list[TrainedCheckpoint]:
+    """The finished ones, by method and name."""
+    return [
+        TrainedCheckpoint(method, path.stem)
+        for method in METHODS
+        for path in sorted((data_dir() / "checkpoints" / method).glob(f"*{_SUFFIX}"))
+        if _NAME.fullmatch(path.stem)
+    ]

@@ -1,0 +1,47 @@
+"""What the views' Gradio forms share."""
+
+import html
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import gradio as gr
+
+from fsrs_core.backbones import DEFAULT_BACKBONE
+from fsrs_core.errors import FsrsError
+from fsrs_core.project import Project, open_project
+
+from .launch import Launch
+
+BACKBONES = {
+    DEFAULT_BACKBONE: "CLIP ViT-B/32",
+    "hf-hub:timm/vit_base_patch16_clip_224.openai": "CLIP ViT-B/16 (four times slower)",
+    "vit_small_patch14_dinov2.lvd142m": "DINOv2 ViT-S/14",
+    "resnet18.a1_in1k": "ResNet-18",
+}
+IN_TURN: dict[str, Any] = {
+    "api_visibility": "private",
+    "show_progress": "hidden",
+    "concurrency_id": "forms",
+    "trigger_mode": "multiple",
+}
+"""Options for every event: they run in the order given, so a click sees the edits before it."""
+SHOW_JOBS = "() => { import('/ui/shell/state.js').then((page) => page.refresh()); }"
+
+
+@contextmanager
+def form_event(request: gr.Request) -> Iterator[Project]:
+    """Yield the tab's project, and show an `FsrsError` as text in Gradio's toast."""
+    try:
+        yield open_project(request.query_params.get("project", ""))
+    except FsrsError as error:
+        message = html.escape(str(error))
+        raise gr.Error(message, title="Not done", duration=20, print_exception=False) from error
+
+
+def allowed_backbone(name: str, launch: Launch) -> str:
+    """On a shared server a user gets the listed backbones, or a file under the data root."""
+    name = name.strip()
+    if launch.private or name in (*BACKBONES, launch.backbone):
+        return name
+    return str(launch.server_path(name))

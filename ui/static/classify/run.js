@@ -1,0 +1,108 @@
+// The last run in brief, or what is needed before the first.
+
+import { post } from "../shell/api.js";
+import { button, count, duration, emptyState, h, number, swatch } from "../shell/dom.js";
+import { runJob } from "../shell/jobs.js";
+import { dialog } from "../shell/overlay.js";
+import { colourOf, showView, state } from "../shell/state.js";
+
+const CHIPS_THAT_REPAY_INT8 = 2000;
+
+export function offers({ settings, queries, run, stale }, job) {
+  const offer = (text, label, action, kind = "") =>
+    h(`.notice.line${kind}`, h("span.grow", text), button(label, action, "small"));
+  const isLong = queries >= CHIPS_THAT_REPAY_INT8 && (!run || stale);
+  const mayBeCpu = ["auto", "cpu"].includes(run?.device ?? settings.device);
+  async function useBundled() {
+    await post("classify/bundled");
+    await runJob("classify/start");
+  }
+  return [
+    job?.offline &&
+      offer(
+        "The weights could not be downloaded. The bundled model needs no download, but is less accurate.",
+        "Use the bundled model",
+        useBundled,
+        ".warning",
+      ),
+    isLong &&
+      mayBeCpu &&
+      settings.precision === "auto" &&
+      offer(
+        `${count(queries, "chip")} is a long job for a CPU. int8 is quicker, and changes a few labels.`,
+        "Use int8",
+        () => post("classify/choose/precision", { value: "int8" }),
+      ),
+  ];
+}
+
+export function runCard(project, outcome) {
+  const { run } = project;
+  if (!run) return beforeFirstRun(project);
+  const { unfamiliar = 0, nodata = 0, unreadable = 0, ok = 0 } = outcome.statuses ?? {};
+  const how = `${outcome.titles[run.settings.method]}, ${run.settings.finetune ? "fine-tuned" : "frozen"}`;
+  const next = ok + unfamiliar ? ["Inspect →", "inspect"] : ["Map a scene →", "map"];
+  return [
+    h(
+      ".line",
+      h(
+        ".grow",
+        h("h2", ok + unfamiliar ? `${count(ok + unfamiliar, "chip")} classified` : "The model is ready"),
+        h("p.muted.small", `${how} · on ${run.device.toUpperCase()} · ${duration(run.seconds)}`),
+      ),
+      unfamiliar > 0 && h("span.badge.warning", `${number(unfamiliar)} unfamiliar`),
+      nodata + unreadable > 0 && h("span.badge.error", `${number(nodata + unreadable)} unusable`),
+      describeButton(),
+      button(next[0], () => showView(next[1]), "primary"),
+    ),
+    project.stale &&
+      h("p.notice.warning", "Chips or settings have changed since. Press Classify to catch up."),
+    ok + unfamiliar > 0 && classBars(outcome.labels),
+    run.notes.length > 0 && h(".scroll.run-notes", run.notes.map((note) => h("p.muted.small", note))),
+  ];
+}
+
+function beforeFirstRun({ classes, support, queries }) {
+  const back = button("Go to Chips", () => showView("chips"), "primary");
+  if (classes.filter((each) => each.chips).length < 2) {
+    const find = queries > 0 && button("Find some among my chips", () => showView("inspect"));
+    return emptyState("Two classes are needed", "Add a few labelled chips to each first.", back, find);
+  }
+  const learn = `learn ${count(classes.length, "class", "classes")} from ${count(support, "chip")}`;
+  const advice = queries
+    ? `It will ${learn}, and label ${number(queries)} more. Auto suits most jobs.`
+    : `It will ${learn}. Then add chips to classify, or map a scene.`;
+  return emptyState("Ready: press Classify", advice, describeButton());
+}
+
+function classBars(labels) {
+  const most = Math.max(1, ...labels.map(([, chips]) => chips));
+  const bar = ([name, chips]) =>
+    h(
+      ".class-bar",
+      h("span.clip", { title: name }, name),
+      h(".bar", { style: { "--colour": colourOf(name), "--share": chips / most } }),
+      h("span.muted", number(chips)),
+    );
+  return h(".class-bars", labels.map(bar));
+}
+
+const describeButton = () => button("Describe classes", describeClasses);
+
+async function describeClasses() {
+  const { classes } = state.project;
+  const inputs = classes.map(({ name, description }) =>
+    h("input.grow", { type: "text", value: description, placeholder: name, "aria-label": name }),
+  );
+  const row = ({ name, colour }, i) =>
+    h(".line", swatch(colour), h("span.clip.described", { title: name }, name), inputs[i]);
+  const advice =
+    "Auto and CLTP-ML read class names. Where a name is a code or is vague, say in English what " +
+    "the class looks like from above, such as “rows of solar panels”.";
+  const content = [h("p.muted", advice), h(".stack.scroll.descriptions", classes.map(row))];
+  if (!(await dialog("Describe classes", content, { action: "Save", wide: true }))) return;
+  for (const [i, { name, description }] of classes.entries()) {
+    if (inputs[i].value === description) continue;
+    await post("classify/describe", { name, description: inputs[i].value });
+  }
+}

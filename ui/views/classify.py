@@ -1,0 +1,154 @@
+"""Classify: pick a method, run it, and compare the methods on the analyst's own chips."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import gradio as gr
+from fastapi import APIRouter, Body
+
+from fsrs_core import project as projects
+from fsrs_core.backbones import DEFAULT_BACKBONE
+from fsrs_core.methods import METHODS, method_info
+from fsrs_core.project import DEVICE, Project, comparing
+from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
+
+from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event
+from ..launch import Launch
+from ..shell import CurrentLaunch, CurrentProject, panel, start_job
+
+router = APIRouter()
+Text = Annotated[str, Body(embed=True)]
+
+
+def build() -> None:
+    with gr.Row(elem_classes="form-view"):
+        with gr.Column(elem_classes="form-card", elem_id="classify-form", scale=0, min_width=460):
+            with gr.Column(elem_classes="form-fields"):
+                fields = _fields()
+            start = gr.Button("Classify", variant="primary")
+        outcome = panel("classify/view", scale=1)
+    for name, field in fields.items():
+        field.input(_saver(name), field, **IN_TURN)
+    outcome.change(_stored_values, None, list(fields.values()), **IN_TURN)
+    start.click(_press_classify, **IN_TURN).then(None, js=SHOW_JOBS)
+
+
+def _fields() -> dict[str, Any]:
+    """The form's components, by the name of the setting that each one edits."""
+    fields: dict[str, Any] = {
+        "method": gr.Radio(_method_choices(), label="Method", elem_classes="method-picker"),
+        "finetune": gr.Checkbox(label="Fine-tune on my chips (a minute or two)"),
+    }
+    with gr.Accordion("Expert settings", open=False):
+        fields["backbone"] = gr.Dropdown(
+            [(title, name) for name, title in BACKBONES.items()],
+            label="Backbone",
+            info="Or type any open_clip or timm model, or the path of a weights file, and Enter.",
+            allow_custom_value=True,
+        )
+        with gr.Row():
+            narrow: dict[str, Any] = {"min_width": 100, "filterable": False}
+            fields["device"] = gr.Dropdown(["auto", "cpu", "cuda", "mps"], label="Device", **narrow)
+            fields["precision"] = gr.Dropdown(["auto", "fp32", "int8"], label="Precision", **narrow)
+            fields["seed"] = gr.Number(label="Seed", precision=0, min_width=80)
+    return fields
+
+
+def _method_choices() -> list[tuple[str, str]]:
+    """A trained checkpoint's value is `method/name`."""
+    return [(f"{info.title}\n{info.summary}", name) for name, info in METHODS.items()] + [
+        (f"{each.name}\n{METHODS[each.method].title}, trained here.", f"{each.method}/{each.name}")
+        for each in trained_checkpoints()
+    ]
+
+
+def _stored_values(request: gr.Request) -> list[Any]:
+    with form_event(request) as project:
+        settings = project.settings
+    picked = {str(each.path): f"{each.method}/{each.name}" for each in trained_checkpoints()}
+    method = picked.get(settings.checkpoint or "", settings.method)
+    backbone = settings.backbone or DEFAULT_BACKBONE
+    return [
+        gr.Radio(_method_choices(), value=method),
+        settings.finetune,
+        gr.Dropdown(value=backbone, interactive=settings.checkpoint is None),
+        settings.device,
+        settings.precision,
+        settings.seed,
+    ]
+
+
+def _saver(name: str) -> Callable[[Any, gr.Request], None]:
+    def save(value: Any, request: gr.Request) -> None:
+        with form_event(request) as project:
+            project.update_settings(**_changes(name, value, request.state.launch))
+
+    return save
+
+
+def _changes(name: str, value: Any, launch: Launch) -> dict[str, Any]:
+    if name == "method":
+        method, _, trained = value.partition("/")
+        method_info(method)
+        path = str(TrainedCheckpoint.named(method, trained).path) if trained else None
+        return {"method": method, "checkpoint": path}
+    if name == "backbone":
+        chosen = allowed_backbone(value or DEFAULT_BACKBONE, launch)
+        return {"backbone": None if chosen == DEFAULT_BACKBONE else chosen}
+    return {} if value is None else {name: value}
+
+
+def _press_classify(request: gr.Request) -> None:
+    with form_event(request) as project:
+        start(project)
+
+
+@router.post("/start")
+def start(project: CurrentProject) -> dict[str, str]:
+    def work() -> None:
+        projects.classify(project)
+
+    if project.settings.finetune:
+        return start_job(project, "classify", "Fine-tuning", work, [DEVICE])
+    return start_job(project, "classify", "Classifying", work)
+
+
+@router.post("/choose/{name}")
+def choose(project: CurrentProject, name: str, value: Text, launch: CurrentLaunch) -> None:
+    """Take up an offer that the view makes, as if it had been picked in the form."""
+    if name in ("method", "precision"):
+        project.update_settings(**_changes(name, value, launch))
+
+
+@router.post("/describe")
+def describe(project: CurrentProject, name: Text, description: Text) -> None:
+    project.describe_class(name, description)
+
+
+@router.post("/compare")
+def compare(project: CurrentProject, finetune: Annotated[bool, Body(embed=True)]) -> dict[str, str]:
+    def work() -> None:
+        comparing.compare_methods(project, finetune=finetune)
+
+    return start_job(project, "compare", "Comparing methods", work, [DEVICE] if finetune else [])
+
+
+@router.get("/outcome")
+def outcome(project: CurrentProject) -> dict[str, Any]:
+    return {
+        "titles": {name: info.title for name, info in METHODS.items()},
+        "comparison": comparing.last_comparison(project),
+        **_tally(project),
+    }
+
+
+def _tally(project: Project) -> dict[str, Any]:
+    if (results := projects.load_results(project)) is None:
+        return {}
+    predictions = results.predictions
+    labels = Counter(filter(None, predictions.labels))
+    return {
+        "labels": [(name, labels[name]) for name in predictions.classes],
+        "statuses": Counter(predictions.status),
+    }
