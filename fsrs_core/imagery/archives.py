@@ -11,19 +11,17 @@ from contextlib import suppress
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-import charset_normalizer
-
 from fsrs_core import progress
 from fsrs_core.errors import ImageryError, LimitError
 from fsrs_core.imagery import limits
 from fsrs_core.imagery.folders import list_folder
-from fsrs_core.imagery.intake import Remark
+from fsrs_core.imagery.intake import Remark, likeliest_encoding
 from fsrs_core.imagery.sidecars import is_litter
 from fsrs_core.storage import StrPath
 
 _ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 _IS_ENCRYPTED, _HAS_UTF8_NAME = 0x1, 0x800
-_NAME_ENCODINGS = ["utf_8", "gb18030", "cp850", "cp866", "cp932"]
+_NAME_ENCODINGS = ["gb18030", "cp850", "cp866", "cp932"]
 _FORBIDDEN = re.compile(r'[\0-\x1f<>:"|?*]|[. ]$' if os.name == "nt" else r"\0")
 _DEEPEST = 64
 _SPLIT_IT = "Give the files in parts, or as a folder on the command line."
@@ -108,9 +106,7 @@ def _names(entries: Sequence[ZipInfo]) -> list[str]:
         # From 3.12, zipfile may already have found a Unicode name in an extra field.
         and entry.filename == entry.orig_filename.replace(os.sep, "/")
     }
-    text = b"\n".join(unmarked.values())
-    decoded = charset_normalizer.from_bytes(text, cp_isolation=_NAME_ENCODINGS, threshold=1).best()
-    encoding = decoded.encoding if decoded else "cp437"
+    encoding = likeliest_encoding(b"\n".join(unmarked.values()), _NAME_ENCODINGS) or "cp437"
     proper = {name: raw.decode(encoding, "replace") for name, raw in unmarked.items()}
     return [proper.get(entry.filename, entry.filename).replace("\\", "/") for entry in entries]
 

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import rasterio
-from affine import Affine
+from rasterio import windows
 
 from fsrs_core.errors import ImageryError
 from fsrs_core.imagery.chip import Chip, PixelWindow
@@ -40,7 +40,7 @@ def save_window(chip: Chip, target: StrPath) -> None:
             "dtype": stored.dtype,
             "nodata": header.nodata,
             "crs": raster.crs if transform else None,
-            "transform": transform and transform * Affine.translation(window.col, window.row),
+            "transform": transform and windows.transform(windows.Window(*window), transform),
         }
         if raster.bits:
             profile["nbits"] = raster.bits

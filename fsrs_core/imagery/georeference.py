@@ -65,7 +65,8 @@ def _to_lon_lat(raster: Raster, pixels: Sequence[tuple[float, float]]) -> list[L
     transformer = _transformer(raster.crs.wkt)
     if transformer is None:
         return None
-    points = [transformer.transform(*(raster.transform * pixel)) for pixel in pixels]
+    a, b, c, d, e, f = raster.transform[:6]
+    points = [transformer.transform(a * x + b * y + c, d * x + e * y + f) for x, y in pixels]
     if not np.isfinite(points).all() or any(abs(lat) > 90.001 for _, lat in points):
         return None
     return [(_wrapped(lon), lat) for lon, lat in points]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -10,19 +10,21 @@ import numpy as np
 
 from fsrs_core import progress
 from fsrs_core.errors import ImageryError
+from fsrs_core.imagery import sentinel2
 from fsrs_core.imagery.chip import Chip
 from fsrs_core.imagery.georeference import ground_resolution
 from fsrs_core.imagery.handles import raster_of
-from fsrs_core.imagery.intake import Remark
+from fsrs_core.imagery.intake import Remark, Verdict
 from fsrs_core.imagery.pixels import Pixels, decode_chip
 from fsrs_core.imagery.raster import FileFault
 from fsrs_core.imagery.reading import NODATA_NOTE, coverage_note, paint, scene_note
 from fsrs_core.imagery.rendering import Rendering
-from fsrs_core.imagery.sentinel2 import is_raised
 from fsrs_core.imagery.settling import settle_rendering
+from fsrs_core.imagery.stretch import finite
 
 _SIDE = 256
 _UNLIKE_RESOLUTION = 1.8
+_UNLIKE_RANGE = 15
 
 
 class _Finding(NamedTuple):
@@ -30,6 +32,7 @@ class _Finding(NamedTuple):
     doubts: Sequence[str] = ()
     picture: bytes | None = None
     resolution: float | None = None
+    peak: float | None = None
 
 
 def inspect_chips(
@@ -51,27 +54,24 @@ def inspect_chips(
         progress.report("Checking chips", done, len(support) + len(chips))
         findings.append(_examine(chip, rendering))
     labelled = {found.picture: chip for chip, found in zip(support, findings, strict=False)}
-    findings = findings[len(support) :]
-    resolutions = [found.resolution for found in findings if found.resolution]
-    usual = rendering.ground_resolution or (median(resolutions) if resolutions else None)
-    twins: dict[bytes | None, list[Chip]] = defaultdict(list)
-    for chip, found in zip(chips, findings, strict=True):
-        twins[found.picture].append(chip)
-    classes = {picture: {c.label: c for c in alike} for picture, alike in twins.items()}
+    resolution = rendering.ground_resolution or _median(found.resolution for found in findings)
+    peak = _median(found.peak for found in findings[: len(support) or None])
+    pairs = list(zip(chips, findings[len(support) :], strict=True))
+    # For each picture, its first chip in each class.
+    twins: dict[bytes | None, dict[str | None, Chip]] = defaultdict(dict)
+    for chip, found in pairs:
+        twins[found.picture].setdefault(chip.label, chip)
     remarks = []
-    for chip, found in zip(chips, findings, strict=True):
-        if found.fault:
-            remarks.append(Remark(chip.name, "skipped", found.fault))
-            continue
+    for chip, found in pairs:
         doubts = [
             *found.doubts,
-            _resolution_note(found.resolution, usual),
-            _twin_note(chip, twins[found.picture][0], classes[found.picture]),
+            _range_note(found.peak, peak),
+            _resolution_note(found.resolution, resolution),
+            _twin_note(chip, twins[found.picture], labelled.get(found.picture)),
         ]
-        if known := labelled.get(found.picture):
-            doubts.append(f"It is also a labelled chip ({known.name}), so it tests nothing.")
-        reason = " ".join(filter(None, doubts))
-        remarks.append(Remark(chip.name, "doubtful" if reason else "taken", reason))
+        reason = found.fault or " ".join(filter(None, doubts))
+        verdict: Verdict = "skipped" if found.fault else "doubtful" if reason else "taken"
+        remarks.append(Remark(chip.name, verdict, reason))
     return remarks
 
 
@@ -94,34 +94,56 @@ def _examine(chip: Chip, rendering: Rendering) -> _Finding:
     ]
     # Of the values, not the bytes: a copy in another format is the same picture.
     digest = hashlib.sha256(np.ascontiguousarray(pixels.values).data).digest()
-    return _Finding("", doubts, digest, resolution)
+    peak = None
+    if rendering.units != "8-bit" and picture.conversion.is_comparable:
+        values = np.abs(finite(pixels.sample(256)))
+        peak = float(np.percentile(values, 99)) * picture.conversion.gain
+    return _Finding("", doubts, digest, resolution, peak)
 
 
 def _offset_note(pixels: Pixels, rendering: Rendering) -> str:
     """Without the cirrus band, a raised chip can't be told from a bright one for certain."""
-    if len(pixels.values) != 12 or rendering.band_count != 12 or rendering.is_raised:
+    if not (len(pixels.values) == rendering.band_count == 12 and pixels.is_whole):
         return ""
-    if not (pixels.is_whole and rendering.units == "counts" and is_raised(pixels.sample(1024))):
+    sample = pixels.sample(1024)
+    if rendering.is_raised and np.mean(sample < 0.9 * sentinel2.OFFSET) > 0.01:
+        difference = "below 1,000, unlike"
+    elif not rendering.is_raised and sentinel2.is_raised(sample):
+        difference = "above 1,000, unlike"
+    else:
         return ""
     return (
-        "Its range starts near 1,000, above that of the others. If it is Sentinel-2 from 2022 on, "
-        "with the +1000 offset, export all the chips alike."
+        f"Its range starts {difference} that of other chips. If Sentinel-2 with and without the "
+        "+1000 offset of 2022 on are mixed, export them all alike."
     )
 
 
-def _resolution_note(resolution: float | None, usual: float | None) -> str:
-    if (
-        not resolution
-        or not usual
-        or 1 / _UNLIKE_RESOLUTION < resolution / usual < _UNLIKE_RESOLUTION
-    ):
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value]
+    return median(known) if known else None
+
+
+def _range_note(peak: float | None, usual: float | None) -> str:
+    if not peak or not usual or 1 / _UNLIKE_RANGE < peak / usual < _UNLIKE_RANGE:
         return ""
-    own, common = (f"{float(f'{metres:.3g}'):,g} m" for metres in (resolution, usual))
-    return f"Its ground resolution is {own} a pixel, where {common} is usual here."
+    return f"Its range reaches {_rounded(peak)}, where {_rounded(usual)} is usual here."
 
 
-def _twin_note(chip: Chip, first: Chip, classes: dict[str | None, Chip]) -> str:
-    rival = next((c for label, c in classes.items() if label and label != chip.label), None)
-    if chip.label and rival:
+def _resolution_note(own: float | None, usual: float | None) -> str:
+    if not own or not usual or 1 / _UNLIKE_RESOLUTION < own / usual < _UNLIKE_RESOLUTION:
+        return ""
+    return f"Its ground resolution is {_rounded(own)} m, where {_rounded(usual)} m is usual here."
+
+
+def _rounded(number: float) -> str:
+    return f"{float(f'{number:.3g}'):,g}"
+
+
+def _twin_note(chip: Chip, twins: dict[str | None, Chip], labelled: Chip | None) -> str:
+    if labelled:
+        return f'It is also a labelled chip of "{labelled.label}" ({labelled.name}).'
+    rival = next((twin for label, twin in twins.items() if label and label != chip.label), None)
+    if rival:
         return f'The same picture is in the class "{rival.label}" too ({rival.name}).'
+    first = twins[chip.label]
     return "" if first is chip else f"It is the same picture as {first.name}."

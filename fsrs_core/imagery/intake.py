@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+import charset_normalizer
+
 from fsrs_core.imagery.chip import Chip
 
 Verdict = Literal["taken", "skipped", "doubtful"]
@@ -30,6 +32,15 @@ class Intake:
 
     chips: list[Chip]
     remarks: list[Remark] = field(default_factory=list)
+
+
+def likeliest_encoding(data: bytes, candidates: list[str]) -> str | None:
+    """UTF-8 wherever it is valid. A few names are too little text to choose among all encodings."""
+    matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", *candidates], threshold=1)
+    encodings = [match.encoding for match in matches]
+    return (
+        "utf_8" if "utf_8" in encodings and b"\0" not in data[:4] else next(iter(encodings), None)
+    )
 
 
 def tidy(text: str) -> str:

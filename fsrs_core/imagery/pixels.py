@@ -87,6 +87,8 @@ def decode(raster: Raster, window: PixelWindow, shape: tuple[int, int]) -> Pixel
         valid, tags, names = _both(valid, opaque), ["red", "green", "blue"], [""] * 3
     elif stored.dtype == np.uint8 and (bits := raster.bits):
         stored = stored * np.uint8(255 // (2**bits - 1))
+    elif stored.dtype == np.uint8 and raster.dataset.get_tag_item("MINISWHITE", "IMAGE_STRUCTURE"):
+        stored = 255 - stored
     if not stored.any():
         valid = np.zeros(shape, bool)
     pixels = Pixels(stored, valid, tuple(names), natural_bands(names, tags))

@@ -18,6 +18,7 @@ import numpy as np
 import rasterio
 from affine import Affine
 from rasterio._err import CPLE_BaseError
+from rasterio.control import GroundControlPoint
 from rasterio.crs import CRS
 from rasterio.env import set_gdal_config
 from rasterio.errors import CRSError, NotGeoreferencedWarning, RasterioError
@@ -113,6 +114,9 @@ class Raster:
         """Pixel to map coordinates: a best fit where there are only control points."""
         transform = self.header.transform
         if transform.is_identity and len(points := self.header.gcps[0]) >= 3:
+            if self.crs and self.crs.is_geographic and all(abs(p.x) > 90 for p in points):
+                # They may lie on both sides of the antimeridian.
+                points = [GroundControlPoint(p.row, p.col, p.x % 360, p.y) for p in points]
             transform = from_gcps(points)
         usable = np.isfinite(transform[:6]).all() and not transform.is_degenerate
         return transform if usable and not transform.is_identity else None

@@ -18,11 +18,12 @@ from fsrs_core.imagery.stretch import (
     Stretch,
     Units,
     finite,
-    picture_step,
     units_of,
 )
 
 _SAMPLE = 1024
+# One level of an 8-bit picture, once software has saved it in a wider type.
+_PICTURE_STEPS = (1 / 255, 1, 257, 256)
 # In widths of the stretch. Sunlit cloud reaches about four beyond white.
 _FAR = 6
 
@@ -81,6 +82,8 @@ def match_units(pixels: Pixels, bands: Bands, rendering: Rendering) -> Conversio
         return as_support
     sample = pixels.sample(_SAMPLE)[[band - 1 for band in bands]]
     units = units_of(sample, pixels.is_whole)
+    if (gain := _picture_gain(pixels, sample, rendering)) is not None:
+        return as_support._replace(gain=gain)
     if units == rendering.units:
         return _checked(pixels, sample, _with_own_offset(pixels, rendering), rendering)
     if rendering.units == "8-bit":
@@ -98,6 +101,18 @@ def match_units(pixels: Pixels, bands: Bands, rendering: Rendering) -> Conversio
             f"it like the labelled chips, or fit on chips like it.{hint}"
         )
     return conversion
+
+
+def _picture_gain(pixels: Pixels, sample: NDArray[Any], rendering: Rendering) -> float | None:
+    """Where the model's chips and this file are both 8-bit pictures, in whatever type."""
+    wanted = 1 if rendering.units == "8-bit" else rendering.picture_step
+    if wanted is None:
+        return None
+    if sample.dtype == np.uint8:
+        return wanted
+    steps = (wanted, *_PICTURE_STEPS) if rendering.picture_step else _PICTURE_STEPS
+    fitting = (step for step in steps if len(pixels.values) <= 4 and _lies_on_levels(sample, step))
+    return next((wanted / step for step in fitting), None)
 
 
 def _with_own_offset(pixels: Pixels, rendering: Rendering) -> Conversion:
@@ -129,7 +144,8 @@ def _checked(
         return conversion
     shade = f"Its range ({_range(sample)}) is outside the model's ({black:.5g} to {white:.5g})"
     is_other_sensor = len(pixels.values) != rendering.band_count
-    if is_other_sensor or not -_FAR < np.median(levels) < 1 + _FAR:
+    is_impossible = rendering.is_reflectance and levels.max() < 0
+    if is_other_sensor or is_impossible or not -_FAR < np.median(levels) < 1 + _FAR:
         raise FileFault(f"{shade}. Export it like the labelled chips, or fit on chips like it.")
     return conversion._replace(note=f"{shade}, so it shows as {'white' if is_white else 'black'}.")
 
@@ -143,10 +159,6 @@ def _to_picture(
     pixels: Pixels, sample: NDArray[Any], units: Units, rendering: Rendering
 ) -> Conversion | None:
     """Measured values for a model of 8-bit pictures."""
-    if len(pixels.values) <= 4:
-        for step in (1 / 255, 1, 257, 256):
-            if _lies_on_levels(sample, step):
-                return Conversion(rendering.stretch, 1 / step, rendering.offset)
     gain = COUNTS_PER_REFLECTANCE if units == "fraction" else 1
     is_reflectance = (
         len(pixels.values) in sentinel2.BAND_COUNTS
@@ -166,8 +178,6 @@ def _to_picture(
 
 def _from_picture(rendering: Rendering) -> Conversion | None:
     """An 8-bit picture for a model of measured values."""
-    if rendering.picture_step:
-        return Conversion(rendering.stretch, rendering.picture_step, rendering.offset)
     if not (rendering.is_reflectance and rendering.is_natural):
         return None
     note = "It is an 8-bit picture, taken as it is; the model was fitted on reflectance."
@@ -179,8 +189,6 @@ def _between_measurements(
 ) -> Conversion | None:
     """Fractions for a model of counts, or the reverse."""
     as_support = Conversion(rendering.stretch, offset=rendering.offset)
-    if rendering.picture_step and (step := picture_step(sample)):
-        return as_support._replace(gain=rendering.picture_step / step)
     if not rendering.is_reflectance:
         # Radar and heights, being decimals, stray across the line between the two.
         return None if pixels.is_whole else _checked(pixels, sample, as_support, rendering)

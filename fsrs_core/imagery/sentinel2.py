@@ -29,6 +29,6 @@ def is_raised(sample: NDArray[Any]) -> bool:
 
     That is certain with 13 bands, as the cirrus band is nearly black, and only likely with 12.
     """
-    values = sample[np.isfinite(sample)]
-    darkest = np.percentile(values, 1) if values.size else 0
-    return bool(0.97 * OFFSET <= darkest < 1.7 * OFFSET)
+    few = 0.01 * sample.size
+    below, near = (int(np.count_nonzero(sample < share * OFFSET)) for share in (0.97, 1.7))
+    return below <= few < near

@@ -24,6 +24,7 @@ from fsrs_core.imagery.stretch import AS_STORED, Stretch, Units
 
 _MOST_CHIPS = 128
 _SIDE = 256
+_BRIGHTEST_GROUND = 1.2
 _PIXELS_PER_CHIP = 2048
 T = TypeVar("T", bound=Hashable)
 
@@ -118,7 +119,7 @@ def settle(surveys: Sequence[Survey], options: RenderingOptions) -> Rendering:
         offset=offset,
         ground_resolution=float(f"{median(resolutions):.4g}") if resolutions else None,
         chip_size=max(1, round(median(found.side for found in able))),
-        **_tones(np.concatenate(shown, axis=1) + offset, units, count, options),
+        **_tones(_pooled(shown, units) + offset, units, count, options),
     )
 
 
@@ -129,6 +130,17 @@ def _commonest(values: Iterable[T]) -> T:
 
 def _shown(pixels: Pixels, choice: BandChoice) -> NDArray[np.float32]:
     return pixels.values[[band - 1 for band in choice.bands], 0].astype(np.float32)
+
+
+def _pooled(shown: list[NDArray[np.float32]], units: Units) -> NDArray[np.float32]:
+    """Among chips of reflectance, a few in larger units must not darken all the rest."""
+    ceiling = _BRIGHTEST_GROUND * (stretching.COUNTS_PER_REFLECTANCE if units == "counts" else 1)
+    middles = [np.median(stretching.finite(values)) for values in shown]
+    if units != "8-bit" and np.median(middles) < ceiling / 4:
+        usual = [values for values, middle in zip(shown, middles, strict=True) if middle < ceiling]
+        if stretching.picture_step(np.concatenate(shown, axis=1)) is None:
+            shown = usual
+    return np.concatenate(shown, axis=1)
 
 
 def _agree_on_offset(alike: list[Pixels]) -> tuple[bool, list[Pixels]]:

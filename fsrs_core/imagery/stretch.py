@@ -18,6 +18,7 @@ COUNTS_PER_REFLECTANCE = 10_000
 _WHITE_COUNTS = 3_000
 _DARKEST_RAW_COUNTS = 2_000
 _LARGEST_FRACTION = 2.0
+_DIM_LEVEL = 0.25
 Triple = tuple[float, float, float]
 
 
@@ -97,7 +98,9 @@ def fit_reflectance(shown: NDArray[Any], units: Units) -> Stretch | None:
         return None
     # Headroom for brighter queries, but not so much that 10-bit counts turn black.
     white = max(bright.max(), min(_WHITE_COUNTS, 4 * bright.max()))
-    return Stretch.between(0, float(white / per_unit), _lifting_gamma(middle / white))
+    usual_level = middle.mean() / min(white, _WHITE_COUNTS)
+    gamma = _lifting_gamma(middle.mean() / white, min(usual_level, _DIM_LEVEL))
+    return Stretch.between(0, float(white / per_unit), gamma)
 
 
 def fit_percentiles(shown: NDArray[Any]) -> Stretch:
@@ -108,14 +111,13 @@ def fit_percentiles(shown: NDArray[Any]) -> Stretch:
     black, white = dark - 0.05 * span, dark + 1.1 * span
     if dark.min() >= 0:
         black = np.maximum(black, 0)
-    gamma = _lifting_gamma((middle - black) / (white - black))
+    gamma = _lifting_gamma(((middle - black) / (white - black)).mean(), _DIM_LEVEL)
     return Stretch(black=tuple(black.tolist()), white=tuple(white.tolist()), gamma=gamma)
 
 
-def _lifting_gamma(middle_levels: NDArray[np.float64]) -> float:
-    """Lift the shadows where clouds or radar glints would leave the ground nearly black."""
-    level = float(np.clip(middle_levels.mean(), 0.01, 0.2))
-    return round(float(min(np.log(level) / np.log(0.2), 2.2)), 2)
+def _lifting_gamma(level: float, wanted: float) -> float:
+    """Lift the ground to the `wanted` level, where clouds or radar glints would leave it black."""
+    return round(float(np.clip(np.log(max(level, 1e-3)) / np.log(max(wanted, 1e-3)), 1, 2.2)), 2)
 
 
 def _percentiles(shown: NDArray[Any]) -> NDArray[np.float64]:

@@ -13,26 +13,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import charset_normalizer
-
 from fsrs_core.errors import ImageryError
 from fsrs_core.imagery import limits
-from fsrs_core.imagery.intake import tidy
+from fsrs_core.imagery.intake import likeliest_encoding, tidy
 from fsrs_core.storage import StrPath
 
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".txt", ".xlsx", ".xlsm"})
-# A few class names are too little text to choose among all the world's encodings.
-_ENCODINGS = [
-    "utf_8",
-    "utf_16",
-    "utf_16_le",
-    "utf_16_be",
-    "utf_32",
-    "gb18030",
-    "cp1252",
-    "cp1251",
-    "cp932",
-]
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_32", "gb18030", "cp1252", "cp1251", "cp932"]
 _SEPARATORS = "\t;,|"
 _TOP_ROWS = 50
 _MOST_COLUMNS = 2 * limits.MAX_CLASSES
@@ -155,15 +142,14 @@ def _check_bytes(path: Path, size: int) -> None:
 
 
 def _read_text(path: Path) -> tuple[list[list[Row]], str]:
-    decoded = charset_normalizer.from_bytes(
-        path.read_bytes(), cp_isolation=_ENCODINGS, threshold=1
-    ).best()
-    if decoded is None:
+    data = path.read_bytes()
+    encoding = likeliest_encoding(data, _ENCODINGS)
+    if encoding is None:
         raise ImageryError(f'{path.name} is not text. Save it as "CSV UTF-8" or .xlsx.')
-    text = str(decoded).rstrip("\x1a\0")
+    text = data.decode(encoding, "replace").strip("\ufeff\x1a\0")
     doubt = ""
-    if not decoded.encoding.startswith("utf") and not text.isascii():
-        doubt = f'It was read as {decoded.encoding}. If names look wrong, save it as "CSV UTF-8".'
+    if not encoding.startswith("utf") and not text.isascii():
+        doubt = f'It was read as {encoding}. If names look wrong, save it as "CSV UTF-8".'
     try:
         separator = max(_SEPARATORS, key=lambda mark: _regularity(text, mark))
         if not _regularity(text, separator):
