@@ -1,0 +1,76 @@
+// A grid of chips that follows, and sets, the selection.
+
+import { fill, h, percent } from "../shell/dom.js";
+import { chipTile, virtualGrid } from "../shell/grid.js";
+import { colourOf, state } from "../shell/state.js";
+import { choose, emit, isLabelled, on, proposalFor, session } from "./session.js";
+
+const TILES_KEPT = 600;
+export const STATES = {
+  support: "Labelled",
+  analyst: "Labelled by you",
+  unfamiliar: "Unfamiliar",
+  nodata: "No data",
+  unreadable: "Unreadable",
+  waiting: "Not classified yet",
+};
+
+/** `figure(chip)` is the short text at the caption's right; by default the confidence. */
+export function chipGrid({ size = 96, captions = true, figure = confidenceOf } = {}) {
+  // Tiles are repainted and not rebuilt, so that pictures don't blink after each label.
+  const tiles = new Map();
+  let [ids, rendering] = [[], null];
+  const grid = virtualGrid(tileOf, { size, footer: captions ? 22 : 4 });
+
+  function tileOf(id) {
+    if (tiles.size > TILES_KEPT) {
+      for (const [key, tile] of tiles) if (!tile.isConnected) tiles.delete(key);
+    }
+    if (!tiles.has(id)) {
+      const tile = chipTile({ id, name: session.chips.get(id)?.name }, h(".caption"), h(".mark"));
+      tile.role = "option";
+      tile.onclick = (event) => choose(id, event);
+      tile.ondblclick = () => emit("open", "explain");
+      tiles.set(id, tile);
+    }
+    return paint(tiles.get(id), session.chips.get(id));
+  }
+
+  function paint(tile, chip) {
+    if (!chip) return tile;
+    const label = proposalFor(chip);
+    const [caption, mark] = [tile.querySelector(".caption"), tile.querySelector(".mark")];
+    tile.style.setProperty("--colour", label ? colourOf(label) : "transparent");
+    tile.setAttribute("aria-selected", session.selected.has(chip.id));
+    tile.dataset.state = chip.state;
+    const words = label ?? (chip.label || chip.state === "waiting" ? "" : STATES[chip.state]);
+    if (captions) fill(caption, h("span.clip", words), h("span.muted", figure(chip)));
+    mark.textContent = isLabelled(chip) ? "✓" : chip.state === "unfamiliar" ? "?" : "";
+    mark.title = STATES[chip.state] ?? "";
+    return tile;
+  }
+
+  function repaint() {
+    for (const [id, tile] of tiles) if (tile.isConnected) paint(tile, session.chips.get(id));
+  }
+
+  on("chips", repaint);
+  on("selection", () => {
+    repaint();
+    if (ids.includes(session.focus)) grid.reveal(ids.indexOf(session.focus));
+  });
+  grid.element.classList.add("chip-grid");
+  Object.assign(grid.element, { role: "listbox", ariaLabel: "Chips", ariaMultiSelectable: true });
+  return {
+    element: grid.element,
+    columns: grid.columns,
+    show(newIds) {
+      if (rendering !== state.project.rendering) tiles.clear();
+      if (newIds !== ids) grid.element.scrollTop = 0;
+      [ids, rendering] = [newIds, state.project.rendering];
+      grid.show(ids);
+    },
+  };
+}
+
+const confidenceOf = (chip) => (chip.confidence == null ? "" : percent(chip.confidence));
