@@ -122,7 +122,7 @@ def _extract(opened: ZipFile, entry: ZipInfo, name: str, folder: Path) -> str:
         return "It is packed in an unusual way. Unpack the zip first."
     try:
         if name.endswith("/"):
-            _place(folder, name).mkdir(parents=True, exist_ok=True)
+            place(folder, name).mkdir(parents=True, exist_ok=True)
             return ""
         target = _vacant_place(folder, name)
         with target.open("xb") as copy:
@@ -138,7 +138,7 @@ def _extract(opened: ZipFile, entry: ZipInfo, name: str, folder: Path) -> str:
     return ""
 
 
-def _place(folder: Path, name: str) -> Path:
+def place(folder: Path, name: str) -> Path:
     """Where a relative name belongs, with roots, drives and steps upwards left out."""
     parts = [part for part in re.sub("^[A-Za-z]:/", "", name).split("/") if part.strip(". ")]
     if len(parts) > _DEEPEST:
@@ -147,7 +147,7 @@ def _place(folder: Path, name: str) -> Path:
 
 
 def _vacant_place(folder: Path, name: str) -> Path:
-    target = _place(folder, name)
+    target = place(folder, name)
     if target.exists():
         raise FileExistsError(errno.EEXIST, "another file has the same name")
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -48,6 +48,13 @@ class Pixels:
         """Whether there is nothing but nodata."""
         return self.valid is not None and not self.valid.any()
 
+    @property
+    def is_known_reflectance(self) -> bool:
+        """Whether the band count or a declared scale marks the values as reflectance."""
+        return len(self.values) in sentinel2.BAND_COUNTS or (
+            self.is_scaled and len(self.values) >= 3
+        )
+
     def sample(self, most: int) -> NDArray[Any]:
         """(bands, about `most` or fewer) valid pixels, evenly spread."""
         flat = self.values.reshape(len(self.values), -1)

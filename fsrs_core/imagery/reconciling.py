@@ -160,11 +160,9 @@ def _to_picture(
 ) -> Conversion | None:
     """Measured values for a model of 8-bit pictures."""
     gain = COUNTS_PER_REFLECTANCE if units == "fraction" else 1
-    is_reflectance = (
-        len(pixels.values) in sentinel2.BAND_COUNTS
-        or (pixels.is_scaled and units == "fraction")
-        or rendering.query_bands is not None
-    )
+    is_reflectance = pixels.is_known_reflectance or rendering.query_bands is not None
+    if pixels.is_scaled and units != "fraction":
+        return None  # Its scale leads to radiance or temperature.
     middle = np.median(finite(sample)) * gain
     if not is_reflectance or len(pixels.values) < 3 or not 0 < middle < COUNTS_PER_REFLECTANCE:
         return None

@@ -119,7 +119,7 @@ def settle(surveys: Sequence[Survey], options: RenderingOptions) -> Rendering:
         offset=offset,
         ground_resolution=float(f"{median(resolutions):.4g}") if resolutions else None,
         chip_size=max(1, round(median(found.side for found in able))),
-        **_tones(_pooled(shown, units) + offset, units, count, options),
+        **_tones(_pooled(shown, units) + offset, units, alike[0], options),
     )
 
 
@@ -158,15 +158,16 @@ def _darkest(values: NDArray[Any]) -> float:
 
 
 def _tones(
-    shown: NDArray[np.float32], units: Units, count: int, options: RenderingOptions
+    shown: NDArray[np.float32], units: Units, like: Pixels, options: RenderingOptions
 ) -> dict[str, Any]:
     """The fields of a rendering that follow from the values."""
+    count, is_known = len(like.values), like.is_known_reflectance
     step = reflectance = None
     if units == "8-bit":
         stretch = AS_STORED
     elif count in (3, 4) and (step := stretching.picture_step(shown)):
         stretch = Stretch.between(0, 255 * step)
-    elif count >= 3 and (reflectance := stretching.fit_reflectance(shown, units)):
+    elif count >= 3 and (reflectance := stretching.fit_reflectance(shown, units, is_known)):
         stretch = reflectance
     else:
         stretch = stretching.fit_percentiles(shown)

@@ -87,17 +87,18 @@ def picture_step(sample: NDArray[Any]) -> float | None:
     return float(step) if is_regular else None
 
 
-def fit_reflectance(shown: NDArray[Any], units: Units) -> Stretch | None:
+def fit_reflectance(shown: NDArray[Any], units: Units, is_known: bool) -> Stretch | None:
     """The usual satellite look for a (3, pixels) sample, or None if it can't be reflectance.
 
     It hardly depends on which few chips the sample is from: only a bright landscape moves it.
+    `is_known` says that the files vouch for their units.
     """
     per_unit = COUNTS_PER_REFLECTANCE if units == "fraction" else 1
     dark, middle, bright = _percentiles(shown) * per_unit
     if middle.min() <= 0 or not -500 < dark.min() < _DARKEST_RAW_COUNTS:
         return None
     # Headroom for brighter queries, but not so much that 10-bit counts turn black.
-    white = max(bright.max(), min(_WHITE_COUNTS, 4 * bright.max()))
+    white = max(bright.max(), _WHITE_COUNTS if is_known else min(_WHITE_COUNTS, 4 * bright.max()))
     usual_level = middle.mean() / min(white, _WHITE_COUNTS)
     gamma = _lifting_gamma(middle.mean() / white, min(usual_level, _DIM_LEVEL))
     return Stretch.between(0, float(white / per_unit), gamma)
