@@ -8,7 +8,7 @@ import typer
 from fsrs_core.cli.terminal import say, showing_progress
 from fsrs_core.errors import FsrsError
 
-VERBS = ("app", "check", "classify", "fit", "predict", "explain", "chips", "map", "evaluate")
+VERBS = ("app", "check", "classify", "fit", "predict", "explain", "chips", "map", "evaluate", "train")
 
 
 def build() -> typer.Typer:

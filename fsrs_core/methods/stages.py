@@ -177,7 +177,7 @@ class Stage:
     sampler: Shuffled | Episodes
     optimiser: Optimiser
     views: tuple[View, ...] = ONE_VIEW
-    augmentation: Augmentation = Augmentation()  # noqa: RUF009
+    augmentation: Augmentation = Augmentation()
     share: float = 1.0
     teacher: bool = False
     needs_labels: bool = True
