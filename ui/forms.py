@@ -1,9 +1,9 @@
 """What the views' Gradio forms share."""
 
 import html
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import gradio as gr
 
@@ -12,7 +12,9 @@ from fsrs_core.errors import FsrsError
 from fsrs_core.project import Project, open_project
 
 from .launch import Launch
+from .shell import panel
 
+T = TypeVar("T")
 BACKBONES = {
     DEFAULT_BACKBONE: "CLIP ViT-B/32",
     "hf-hub:timm/vit_base_patch16_clip_224.openai": "CLIP ViT-B/16 (four times slower)",
@@ -27,6 +29,16 @@ IN_TURN: dict[str, Any] = {
 }
 """Options for every event: they run in the order given, so a click sees the edits before it."""
 SHOW_JOBS = "() => { import('/ui/shell/state.js').then((page) => page.refresh()); }"
+
+
+def form_view(view: str, fields: Callable[[], T], action: str) -> tuple[T, gr.Button, gr.HTML]:
+    """Lay out a form with its one button, and the view's panel beside it."""
+    with gr.Row(elem_classes="form-view"):
+        with gr.Column(elem_classes="form-card", elem_id=f"{view}-form", scale=0, min_width=520):
+            with gr.Column(elem_classes="form-fields"):
+                made = fields()
+            button = gr.Button(action, variant="primary")
+        return made, button, panel(f"{view}/view", scale=1)
 
 
 @contextmanager

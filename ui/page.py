@@ -55,7 +55,8 @@ def theme() -> gr.themes.Base:
         "input_border_color_focus": "var(--accent)",
         "checkbox_background_color": "var(--surface)",
         "checkbox_background_color_selected": "var(--accent)",
-        "checkbox_border_color": "var(--line-strong)",
+        "checkbox_border_color": "var(--muted)",
+        "input_placeholder_color": "var(--muted)",
         "checkbox_border_color_selected": "var(--accent)",
         "button_primary_background_fill": "var(--accent)",
         "button_primary_background_fill_hover": "var(--accent-strong)",
@@ -70,6 +71,12 @@ def theme() -> gr.themes.Base:
         body_background_fill_dark="#0f1318",
         color_accent="var(--accent)",
         input_border_width="1px",
+        checkbox_border_width="1px",
+        checkbox_border_width_dark="1px",
+        input_border_width_dark="1px",
+        input_radius="8px",
+        input_padding="7px 10px",
+        button_border_width="0",
         block_title_text_weight="600",
     )
 

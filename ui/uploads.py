@@ -9,6 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from fsrs_core.errors import LimitError
+from fsrs_core.imagery.archives import place
 from fsrs_core.imagery.limits import MAX_FILES_PER_DROP, MAX_UPLOAD_BYTES
 from fsrs_core.project import Project
 from fsrs_core.project.library import UPLOADS
@@ -48,7 +49,7 @@ def discard(project: CurrentProject, upload_id: str) -> None:
 
 def _store(folder: Path, names: list[str], files: list[UploadFile]) -> None:
     for name, file in zip(names, files, strict=True):
-        target = path_within(folder, name)
+        target = place(folder, name)
         target.parent.mkdir(parents=True, exist_ok=True)
         with target.open("wb") as written:
             shutil.copyfileobj(file.file, written)

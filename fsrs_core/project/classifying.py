@@ -1,12 +1,13 @@
 """Fit a project's model and classify its chips. A run replaces the last one whole or not at all."""
 
-import copy
 import threading
 import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -51,8 +52,8 @@ def classify(project: Project) -> Run:
 def refit(project: Project) -> Run:
     """Bring the model up to date with the labels, keeping its weights and its rendering."""
     with _turns[project]:
-        model = load_model(project)
-        return _run(project, _last_run(project).settings, model.refit)
+        fit = partial(load_model(project).refit, descriptions=project.descriptions())
+        return _run(project, _last_run(project).settings, fit)
 
 
 def correct(project: Project, labels: Mapping[int, str]) -> None:
@@ -74,14 +75,19 @@ def load_model(project: Project) -> "FewShotClassifier":
     """The project's model, with its classes under their present names. Treat it as read-only."""
     run = _last_run(project)
     path = _model_path(project, run.id)
-    if (model := _models.get(path)) is None:
+    model = _models.get(path)
+    if model is not None and model.classes == run.classes:
+        return model
+    if model is None:
         from fsrs_core.classifier import FewShotClassifier
 
         model = FewShotClassifier.load(path, device=project.settings.device)
-        _remember(path, model)
-    if model.classes != run.classes:
-        model = copy.copy(model)
-        model.classes = run.classes
+    # The file knows neither where the chips are kept, nor of any later renaming.
+    present = {stored.id: stored.chip for stored in project.chips()}
+    rows = zip(run.support, model.support.chips, model.support.labels.tolist(), strict=True)
+    chips = [replace(present.get(i, saved), label=run.classes[label]) for i, saved, label in rows]
+    model = model.renamed(run.classes, chips)
+    _remember(path, model)
     return model
 
 

@@ -16,6 +16,7 @@ from fsrs_core.examples import Example
 from fsrs_core.imagery import Chip, Remark, Rendering, label_key
 from fsrs_core.imagery.sidecars import find_sidecars, is_litter
 from fsrs_core.progress import report
+from fsrs_core.project.database import ProjectError
 from fsrs_core.project.library import UNTITLED
 from fsrs_core.project.records import Role
 from fsrs_core.project.state import write_state
@@ -50,8 +51,10 @@ def add_files(
             report("Copying", index, len(fresh))
             copies[replace(chip, path=_copy(chip.path, folder / str(index)))] = digest
         return _store(project, copies, role, [*earlier, *found.remarks, *repeats])
-    except BaseException:
+    except BaseException as error:
         shutil.rmtree(folder, ignore_errors=True)
+        if isinstance(error, OSError):
+            raise ProjectError(f"Can't save to {project.folder}: {error.strerror}.") from error
         raise
 
 

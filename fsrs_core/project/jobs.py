@@ -1,6 +1,7 @@
 """Work that runs on the server, so that it outlives the page that asked for it."""
 
 import logging
+import math
 import threading
 import time
 import uuid
@@ -73,7 +74,8 @@ class Job:
             self._task_start = (time.monotonic(), progress.done)
         self.progress = progress
         for name, value in progress.values.items():
-            self.curves.setdefault(name, []).append((progress.done, value))
+            if math.isfinite(value):
+                self.curves.setdefault(name, []).append((progress.done, value))
 
 
 class Jobs:

@@ -13,21 +13,17 @@ from fsrs_core.methods import METHODS, method_info
 from fsrs_core.project import DEVICE, Project, comparing
 from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
 
-from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event
+from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
 from ..launch import Launch
-from ..shell import CurrentLaunch, CurrentProject, panel, start_job
+from ..shell import CurrentLaunch, CurrentProject, start_job
 
+_SUREST_SHOWN = 5
 router = APIRouter()
 Text = Annotated[str, Body(embed=True)]
 
 
 def build() -> None:
-    with gr.Row(elem_classes="form-view"):
-        with gr.Column(elem_classes="form-card", elem_id="classify-form", scale=0, min_width=460):
-            with gr.Column(elem_classes="form-fields"):
-                fields = _fields()
-            start = gr.Button("Classify", variant="primary")
-        outcome = panel("classify/view", scale=1)
+    fields, start, outcome = form_view("classify", _fields, "Classify")
     for name, field in fields.items():
         field.input(_saver(name), field, **IN_TURN)
     outcome.change(_stored_values, None, list(fields.values()), **IN_TURN)
@@ -147,8 +143,11 @@ def _tally(project: Project) -> dict[str, Any]:
     if (results := projects.load_results(project)) is None:
         return {}
     predictions = results.predictions
-    labels = Counter(filter(None, predictions.labels))
+    members: dict[str, list[int]] = {name: [] for name in predictions.classes}
+    for row in (-predictions.confidence).argsort():
+        if label := predictions.labels[row]:
+            members.setdefault(label, []).append(results.ids[row])
     return {
-        "labels": [(name, labels[name]) for name in predictions.classes],
+        "labels": [(name, len(ids), ids[:_SUREST_SHOWN]) for name, ids in members.items()],
         "statuses": Counter(predictions.status),
     }

@@ -11,8 +11,8 @@ from fsrs_core.methods import METHODS
 from fsrs_core.project import DEVICE, base_data
 from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
 
-from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event
-from ..shell import CurrentLaunch, CurrentProject, panel, start_job
+from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
+from ..shell import CurrentLaunch, CurrentProject, start_job
 from ..uploads import uploaded
 
 _PAPERS_BACKBONE = "The paper's own, from scratch"
@@ -21,12 +21,7 @@ Text = Annotated[str, Body(embed=True)]
 
 
 def build() -> None:
-    with gr.Row(elem_classes="form-view"):
-        with gr.Column(elem_classes="form-card", elem_id="train-form", scale=0, min_width=460):
-            with gr.Column(elem_classes="form-fields"):
-                fields = _fields()
-            start = gr.Button("Start training", variant="primary")
-        panel("train/view", scale=1)
+    fields, start, _ = form_view("train", _fields, "Start training")
     start.click(_start, fields, **IN_TURN).then(None, js=SHOW_JOBS)
 
 

@@ -2,37 +2,23 @@
 
 import { post } from "../shell/api.js";
 import { button, count, duration, emptyState, h, number, swatch } from "../shell/dom.js";
-import { runJob } from "../shell/jobs.js";
+import { chipTile } from "../shell/grid.js";
 import { dialog } from "../shell/overlay.js";
 import { colourOf, showView, state } from "../shell/state.js";
 
 const CHIPS_THAT_REPAY_INT8 = 2000;
 
 export function offers({ settings, queries, run, stale }, job) {
-  const offer = (text, label, action, kind = "") =>
-    h(`.notice.line${kind}`, h("span.grow", text), button(label, action, "small"));
   const isLong = queries >= CHIPS_THAT_REPAY_INT8 && (!run || stale);
   const mayBeCpu = ["auto", "cpu"].includes(run?.device ?? settings.device);
-  async function useBundled() {
-    await post("classify/bundled");
-    await runJob("classify/start");
-  }
+  const int8 = `${count(queries, "chip")} is a long job for a CPU. int8 is quicker, and may change a few labels.`;
+  const useInt8 = () => post("classify/choose/precision", { value: "int8" });
   return [
-    job?.offline &&
-      offer(
-        "The weights could not be downloaded. The bundled model needs no download, but is less accurate.",
-        "Use the bundled model",
-        useBundled,
-        ".warning",
-      ),
+    job?.offline && h("p.notice.warning", `${job.message} Here, that is under Expert settings.`),
     isLong &&
       mayBeCpu &&
       settings.precision === "auto" &&
-      offer(
-        `${count(queries, "chip")} is a long job for a CPU. int8 is quicker, and changes a few labels.`,
-        "Use int8",
-        () => post("classify/choose/precision", { value: "int8" }),
-      ),
+      h(".notice.line", h("span.grow", int8), button("Use int8", useInt8, "small")),
   ];
 }
 
@@ -77,14 +63,15 @@ function beforeFirstRun({ classes, support, queries }) {
 
 function classBars(labels) {
   const most = Math.max(1, ...labels.map(([, chips]) => chips));
-  const bar = ([name, chips]) =>
+  const bar = ([name, chips, surest]) =>
     h(
       ".class-bar",
       h("span.clip", { title: name }, name),
       h(".bar", { style: { "--colour": colourOf(name), "--share": chips / most } }),
       h("span.muted", number(chips)),
+      h(".surest", surest.map((id) => chipTile({ id, name: `Among the surest of ${name}` }))),
     );
-  return h(".class-bars", labels.map(bar));
+  return h(".grow.scroll.class-bars", labels.map(bar));
 }
 
 const describeButton = () => button("Describe classes", describeClasses);

@@ -1,0 +1,161 @@
+import csv
+import io
+import shutil
+from urllib.request import urlopen
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from fsrs_core import FewShotClassifier
+from fsrs_core.methods import METHODS
+
+pytestmark = pytest.mark.browser
+
+
+def downloaded_rows(app):
+    app.show("export")
+    with app.download("Download CSV").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def pick(app, title):
+    app.page.locator(".method-picker label").filter(has_text=title).first.click()
+
+
+def test_dropped_chips_give_the_same_csv_as_the_api(app, support_dir, query_dir, tmp_path):
+    app.add_chips(support_dir, query_dir)
+    app.show("classify")
+    pick(app, "ProtoNet")
+    app.classify()
+    expect(app.page.locator(".run-card")).to_contain_text("18 chips classified")
+    app.show("export")
+    model = FewShotClassifier("protonet", backbone="tiny").fit(support_dir, query_dir)
+    model.predict(query_dir).to_csv(tmp_path / "api.csv")
+    assert app.download("Download CSV").read_bytes() == (tmp_path / "api.csv").read_bytes()
+    saved = FewShotClassifier.load(app.download("Download model"))
+    assert saved.predict(query_dir).labels == model.predict(query_dir).labels
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize(
+    ("data_set", "classes"),
+    [
+        ("ucm", ["airplane", "beach", "forest", "harbor"]),
+        ("eurosat_ms", ["Forest", "Industrial", "SeaLake"]),
+    ],
+)
+def test_real_chips_go_from_a_drop_to_a_cam_and_a_csv(app, real_data, tmp_path, data_set, classes):
+    for name in classes:
+        for place, file in enumerate(sorted((real_data / data_set / name).iterdir())[:7]):
+            folder = tmp_path / ("support" if place < 2 else "query") / name
+            folder.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, folder / file.name)
+    page = app.page
+    app.add_chips(tmp_path / "support", tmp_path / "query")
+    picture = page.locator("#query-zone img").first.screenshot()
+    assert 20 < np.asarray(Image.open(io.BytesIO(picture))).mean() < 235
+
+    app.show("classify")
+    page.get_by_role("button", name="Expert settings").click()
+    page.locator("#classify-form").get_by_label("Backbone").click()
+    page.get_by_role("option", name="CLIP ViT-B/32").click()
+    app.classify()
+    assert app.project.run.settings.backbone is None
+
+    app.show("inspect")
+    with page.expect_response(lambda response: "/cam?" in response.url) as answer:
+        page.locator("#inspect-view .tile").first.click()
+    heat = Image.open(urlopen(answer.value.json()["heat"]))
+    assert np.ptp(np.asarray(heat.convert("RGB")), axis=(0, 1)).max() > 100
+
+    rows = downloaded_rows(app)
+    assert len(rows) == 5 * len(classes)
+    assert np.mean([row["label"] == row["file"].split("/")[0] for row in rows]) >= 0.9
+    assert all(row["lon"] for row in rows) == (data_set == "eurosat_ms")
+
+
+def test_fine_tuning_outlives_a_reload_and_cancelling_keeps_the_model(app):
+    page = app.page
+    app.load_example()
+    app.show("classify")
+    page.get_by_label("Fine-tune on my chips").check()
+
+    def start_and_reload():
+        app.press("Classify")
+        expect(page.locator(".job-card")).to_contain_text("Fine-tuning")
+        page.reload()
+        expect(page.locator(".job-card")).to_contain_text("Fine-tuning")
+
+    assert app.finish(start_and_reload)["state"] == "done"
+    expect(page.locator(".run-card")).to_contain_text("Auto, fine-tuned · on ")
+    expect(page.locator(".loss-curves .trace").first).to_be_attached()
+    tuned = app.project.run
+
+    pick(app, "DCN")
+    assert app.finish(lambda: (app.press("Classify"), app.press("Cancel")))["state"] == "cancelled"
+    assert app.project.run == tuned
+
+
+def test_methods_are_compared_and_classes_described(app, support_dir):
+    page = app.page
+    app.add_chips(support_dir)
+    app.show("classify")
+    app.press("Describe classes")
+    page.locator("dialog").get_by_label("sand").fill("a beach")
+    with page.expect_response("**/classify/describe*"):
+        app.press("Save")
+    assert app.project.descriptions() == {"sand": "a beach"}
+
+    app.finish(lambda: app.press("Compare methods"))
+    for method in ("auto", "protonet", "ssmr", "rs-sskd", "cs2tfsl", "dcn", "cltp-ml"):
+        expect(page.locator(".scores")).to_contain_text(METHODS[method].title)
+    page.locator(".scores tr", has_text="DCN").get_by_role("button").click()
+    expect(page.locator(".method-picker label.selected")).to_contain_text("DCN")
+
+
+def test_a_trained_checkpoint_appears_in_the_picker(app, support_dir, draw_chips, tmp_path):
+    page, form = app.page, app.page.locator("#train-form")
+    colours = {f"class {i}": (25 * i, 250 - 25 * i, 120) for i in range(10)}
+    app.add_chips(support_dir)
+    app.show("train")
+    expect(page.locator("#base-zone")).to_contain_text("Drop a folder")
+    app.finish(lambda: app.drop("#base-zone", draw_chips(tmp_path / "base", 8, colours=colours)))
+    form.get_by_label("Name").first.fill("Coastal")
+    form.get_by_label("Backbone").fill("tiny")
+    form.get_by_label("Backbone").press("Enter")
+    form.get_by_label("Budget").fill("600")
+    job = app.finish(lambda: app.press("Start training"))
+    assert job["state"] == "done", job["message"]
+    expect(page.locator("#train-view .trace").first).to_be_attached()
+
+    app.show("classify")
+    pick(app, "Coastal")
+    app.classify()
+    assert "Coastal" in app.project.run.settings.checkpoint
+
+
+def test_names_stay_text_in_every_view(app, support_dir, tmp_path):
+    page = app.page
+    names = ["<img src=x onerror=alert(1)>", "${1+1}", "=1+1'\""]
+    for name, source in zip(names, sorted(support_dir.iterdir()), strict=True):
+        shutil.copytree(source, tmp_path / "support" / name)
+        (tmp_path / "query").mkdir(exist_ok=True)
+        shutil.copy(source / "00.png", tmp_path / "query" / f"{name}.png")
+    app.project.rename(names[0])
+    app.add_chips(tmp_path / "support", tmp_path / "query")
+    app.project.rename_class(names[1], "../${1+1}")
+    app.classify()
+    for view in ("chips", "classify", "export"):
+        app.show(view)
+        for name in (names[0], "../${1+1}", names[2]):
+            expect(page.locator(f"#{view}-view")).to_contain_text(name)
+    app.show("chips")
+    page.get_by_role("button", name="Intake report").click()
+    expect(page.locator("dialog")).to_contain_text(f"{names[0]}.png")
+    app.press("Close")
+    app.show("projects")
+    expect(page.locator(".project-card[aria-current=true]")).to_contain_text(names[0])
+    expect(page.locator("img[src=x]")).to_have_count(0)
+    assert not any(row[key][0] == "=" for row in downloaded_rows(app) for key in ("file", "label"))

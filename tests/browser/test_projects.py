@@ -1,0 +1,58 @@
+import shutil
+
+import pytest
+from playwright.sync_api import expect
+
+pytestmark = pytest.mark.browser
+
+
+def test_tabs_on_different_projects_do_not_touch_each_other(open_app, support_dir):
+    first, second = open_app(), open_app()
+    first.page.bring_to_front()
+    first.add_chips(support_dir)
+    first.show("classify")
+    first.page.get_by_label("Fine-tune on my chips").check()
+    second.page.bring_to_front()
+    second.load_example()
+    second.classify()
+    assert (len(first.project.chips()), first.project.run) == (12, None)
+    assert (first.project.settings.finetune, second.project.settings.finetune) == (True, False)
+
+
+def test_tabs_on_one_project_lose_nothing(open_app, support_dir):
+    first = open_app()
+    second = open_app(first.project_id)
+    for tab, name in ((first, "forest"), (second, "water"), (first, "sand")):
+        tab.page.bring_to_front()
+        tab.drop("#support-zone", support_dir / name)
+    for tab in (first, second):
+        tab.page.bring_to_front()
+        expect(tab.page.locator("#support-zone")).to_contain_text("12 in 3 classes")
+
+
+def test_a_project_is_exported_imported_and_deleted(app, support_dir, query_dir, tmp_path):
+    page, card = app.page, app.page.locator(".project-card[aria-current=true]")
+    app.add_chips(support_dir, query_dir)
+    app.classify()
+    app.show("export")
+    table = app.download("Download CSV").read_bytes()
+    file = shutil.copy(app.download("Download project"), tmp_path / "a.fsrsproject")
+
+    app.show("projects")
+    with page.expect_navigation():
+        page.locator("#projects-view input[type=file]").set_input_files(file)
+    copy = page.url.partition("project=")[2]
+    assert copy != app.project_id
+    expect(page.locator(".class-row")).to_have_count(3)
+    app.show("export")
+    assert app.download("Download CSV").read_bytes() == table
+
+    app.show("projects")
+    card.get_by_role("button", name="Delete").click()
+    app.press("Cancel")
+    assert (app.server.home / "projects" / copy).exists()
+    card.get_by_role("button", name="Delete").click()
+    with page.expect_navigation(url=lambda url: copy not in url):
+        app.press("Delete project")
+    assert not (app.server.home / "projects" / copy).exists()
+    assert len(app.project.chips()) == 30
