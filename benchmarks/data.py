@@ -19,3 +19,8 @@ def sample(name: str, per_class: int | None = 30) -> list[Chip]:
     chips = sorted(collect(root() / name, labelled=True).chips, key=lambda c: (c.label, c.name))
     classes = groupby(chips, key=lambda chip: chip.label)
     return [chip for _, members in classes for chip in islice(members, per_class)]
+
+
+def by_class(name: str, per_class: int | None = 30) -> list[list[Chip]]:
+    """The same, with a list for each class."""
+    return [list(members) for _, members in groupby(sample(name, per_class), lambda c: c.label)]

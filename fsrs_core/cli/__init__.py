@@ -8,7 +8,19 @@ import typer
 from fsrs_core.cli.terminal import say, showing_progress
 from fsrs_core.errors import FsrsError
 
-VERBS = ("app", "check", "classify", "fit", "predict", "explain", "chips", "map", "evaluate", "train")
+VERBS = (
+    "app",
+    "check",
+    "classify",
+    "fit",
+    "predict",
+    "explain",
+    "chips",
+    "map",
+    "evaluate",
+    "train",
+    "reproduce",
+)
 
 
 def build() -> typer.Typer:

@@ -34,11 +34,10 @@ def chips(
     from fsrs_core.mapping.scene import Scene
     from fsrs_core.mapping.vector_files import read_features
 
-    if not size and not metres:
-        raise BadParameter("Give the chips' size, with --size in pixels or with --metres.")
+    if bool(size) == bool(metres):
+        raise BadParameter("Give the chips' size, with either --size in pixels or --metres.")
     opened = Scene.open(scene)
-    window = opened.window_size(size, metres)
-    assert window
+    window = opened.window_size(size or metres or 0, "px" if size else "m")
     features = read_features(labels, layer, crs)
     intake = chips_from_features(opened, features, window, field, per_shape)
     write_class_folders(intake.chips, output)

@@ -3,7 +3,11 @@
 from fsrs_core.cli import options
 from fsrs_core.cli.fit import introduce
 from fsrs_core.cli.predict import list_queries, write_rows
+from fsrs_core.cli.terminal import say
 from fsrs_core.storage import check_writable
+
+# The check decodes every file once more.
+_CHECKED = 500
 
 
 def classify(
@@ -25,6 +29,7 @@ def classify(
     check_writable(output, inputs=[support, query, checkpoint])
     chips = list_queries(query)
     from fsrs_core.classifier import FewShotClassifier
+    from fsrs_core.imagery import inspect_chips
 
     model = FewShotClassifier(
         method,
@@ -39,4 +44,10 @@ def classify(
         precision=precision,
     ).fit(support, chips)
     introduce(model)
+    if len(chips) > _CHECKED:
+        say("To look for duplicates and odd chips among this many, run `fsrs check`.")
+    else:
+        for remark in inspect_chips(chips, model.rendering, model.support.chips):
+            if remark.verdict == "doubtful":
+                say(str(remark))
     write_rows(model.stream(chips), output)

@@ -7,7 +7,6 @@ from typer import Argument, BadParameter, Option
 
 from fsrs_core.cli import options
 from fsrs_core.cli.terminal import say
-from fsrs_core.spreadsheet import write_csv
 from fsrs_core.storage import check_writable
 
 if TYPE_CHECKING:
@@ -45,8 +44,7 @@ def map(
 
     Beside NAME.tif it writes NAME_confidence.tif and NAME_areas.csv.
     """
-    from fsrs_core.export.polygons import write_polygons
-    from fsrs_core.export.rasters import write_class_raster, write_confidence_raster
+    from fsrs_core.export.bundle import companions, write_map
     from fsrs_core.export.tables import area_table
     from fsrs_core.export.vectors import check_vector_format
     from fsrs_core.mapping.classifying import map_scene, reading_note
@@ -57,14 +55,16 @@ def map(
 
     if output.suffix.lower() not in (".tif", ".tiff"):
         raise BadParameter(f"The map is a GeoTIFF, so {output} must end in .tif.")
-    confidence = output.with_stem(f"{output.stem}_confidence")
-    areas = output.with_name(f"{output.stem}_areas.csv")
+    if size and metres:
+        raise BadParameter("Give either --size or --metres, not both.")
+    confidence, areas = companions(output)
     opened = Scene.open(scene)
     for path in (output, confidence, areas, *(polygons or [])):
         check_writable(path, inputs=[model, scene, area])
     for path in polygons or []:
         check_vector_format(path, is_on_earth=opened.resolution is not None)
-    window = opened.window_size(size, metres)
+    side = size or metres
+    window = opened.window_size(side, "px" if size else "m") if side else None
     region = read_features(area, layer, crs).area_on(opened) if area else None
     from fsrs_core.classifier import FewShotClassifier
 
@@ -79,13 +79,8 @@ def map(
         say(f"{opened.name}: {note}")
     if not unfamiliar:
         class_map = class_map.with_best_labels()
-    table = area_table(class_map)
-    for path in polygons or []:
-        write_polygons(class_map, path)
-    write_csv([table], areas)
-    write_confidence_raster(class_map, confidence)
-    write_class_raster(class_map, output)
-    _say_areas(table)
+    write_map(class_map, output, polygons or [])
+    _say_areas(area_table(class_map))
     say(f"Wrote {output}, {confidence.name} and {areas.name}.")
 
 

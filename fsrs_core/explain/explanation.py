@@ -63,6 +63,8 @@ class Explanation:
                 features = torch.cat([features, torch.tensor(band_statistics)[None]], dim=1)
             self._features = features.detach()
             self._logits = model.logits(features)[0]
+        # The last class traced: every kind of CAM starts from the same gradients.
+        self._traced: dict[tuple[int, str | None], list[Route]] = {}
         self.logits = self._logits.detach()
         self.layers = [layer.detach()[0] for layer in maps.layers]
 
@@ -88,14 +90,11 @@ class Explanation:
         require_one_of(CAM_KINDS, kind, "kind of CAM")
         require_one_of(classes, label, "class")
         require_one_of(self.branches, branch, "branch")
-        contrast = torch.full_like(self.logits, -1 / len(classes))
-        contrast[int(self.logits.argmax()) if label is None else classes.index(label)] += 1
-        (slope,) = _gradients(self._logits, [self._described], contrast)
-        if branch is not None:
-            columns, whole = self.model.recipe.branches[branch], slope
-            slope = torch.zeros_like(whole)
-            slope[:, columns] = whole[:, columns]
-        return class_activation(self._routes(slope), kind)
+        target = (int(self.logits.argmax()) if label is None else classes.index(label), branch)
+        if (routes := self._traced.get(target)) is None:
+            routes = self._routes(self._slope(*target))
+            self._traced = {target: routes}
+        return class_activation(routes, kind)
 
     def channels(self, layer: int = -1, count: int = 12) -> dict[int, Heat]:
         """A layer's strongest channels, by number."""
@@ -118,6 +117,17 @@ class Explanation:
                 nearest.indices.tolist(), nearest.values.tolist(), labels, strict=True
             )
         ]
+
+    def _slope(self, index: int, branch: str | None) -> Tensor:
+        """The gradient of a class's score on the features, or on one branch's alone."""
+        contrast = torch.full_like(self.logits, -1 / len(self.logits))
+        contrast[index] += 1
+        (slope,) = _gradients(self._logits, [self._described], contrast)
+        if branch is None:
+            return slope
+        columns, part = self.model.recipe.branches[branch], torch.zeros_like(slope)
+        part[:, columns] = slope[:, columns]
+        return part
 
     def _routes(self, slope: Tensor) -> list[Route]:
         """Follow the score's slope on the features back to the maps, shallow to deep."""

@@ -12,7 +12,7 @@ CAM_KINDS = {
     "cam": "Classic CAM",
 }
 DEFAULT_KIND = "grad-cam"
-OPACITY = 0.7
+OPACITY = 0.65
 
 
 def require_one_of(choices: Collection[object], choice: object, what: str) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from fsrs_core.classifier import FewShotClassifier
 from fsrs_core.explain.projection import Layout, Vectors, project
-from fsrs_core.explain.review import review_queue
+from fsrs_core.explain.review import BATCH, review_queue
 from fsrs_core.imagery import Chip
 from fsrs_core.inference.predictions import Predictions
 
@@ -50,7 +50,7 @@ class Overview:
         ok, queries = _vectors(model, [predictions.chips[row] for row in rows], support[:0])
         return cls(predictions, rows[ok], queries, support, model.support.labels.numpy())
 
-    def queue(self, length: int = 30) -> list[int]:
+    def queue(self, length: int = BATCH) -> list[int]:
         """The rows of the predictions most worth labelling, best first."""
         picks = review_queue(self.predictions.probabilities[self.rows], self.queries, length)
         return self.rows[picks].tolist()

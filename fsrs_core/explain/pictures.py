@@ -10,7 +10,9 @@ from PIL import Image
 from fsrs_core.explain.kinds import OPACITY
 
 # Even the coldest place is tinted, so that bright ground isn't taken for heat.
-_COLDEST_ALPHA = 0.6
+_COLDEST_ALPHA = 0.5
+# Middling places are drawn cool, so that the strongest stand out.
+_CONTRAST = 1.6
 
 
 def chip_picture(rgb: NDArray[np.uint8], side: int | None = None) -> Image.Image:
@@ -22,6 +24,7 @@ def chip_picture(rgb: NDArray[np.uint8], side: int | None = None) -> Image.Image
 def heat_layer(heat: NDArray[np.float32], size: tuple[int, int] = (112, 112)) -> Image.Image:
     """A smooth RGBA layer to stretch over the chip: dark violet is cold and yellow is hot."""
     smooth = np.asarray(Image.fromarray(heat).resize(size, Image.Resampling.BICUBIC)).clip(0, 1)
+    smooth = smooth**_CONTRAST
     colours = _coloured(smooth, "inferno")
     colours[..., 3] = 255 * (_COLDEST_ALPHA + (1 - _COLDEST_ALPHA) * smooth)
     return Image.fromarray(colours)

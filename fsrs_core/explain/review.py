@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+BATCH = 12
+"""How many chips to label before the queue is chosen again, in the light of them."""
+
 # The queue is drawn from the most doubtful chips only, which bounds its cost.
 _CANDIDATES = 1000
 
 
 def review_queue(
-    probabilities: NDArray[np.floating], embeddings: NDArray[np.floating], length: int = 30
+    probabilities: NDArray[np.floating], embeddings: NDArray[np.floating], length: int = BATCH
 ) -> list[int]:
     """The chips most worth labelling, best first: doubtful, typical, and unlike each other.
 

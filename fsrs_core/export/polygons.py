@@ -35,7 +35,7 @@ def write_polygons(
     columns = {
         "class": np.array(class_map.legend, object)[entries],
         "value": entries + 1,
-        "hectares": total(class_map.cell_hectares()).round(6),
+        "hectares": total(class_map.hectares).round(6),
         "confidence": (weighted / total(class_map.pixels)).round(4),
         "fill": np.array(legend_colours(class_map, colours), object)[entries],
     }

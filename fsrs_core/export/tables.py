@@ -13,7 +13,7 @@ from fsrs_core.mapping.sampling import MapAccuracy
 def area_table(class_map: ClassMap) -> pd.DataFrame:
     """A row for each value of the map. Without a georeference, `percent` is of the pixels."""
     pixels = class_map.sum_by_value(class_map.pixels)
-    hectares = class_map.sum_by_value(class_map.cell_hectares())
+    hectares = class_map.sum_by_value(class_map.hectares)
     is_known = not np.isnan(hectares).any()
     amounts = hectares if is_known else pixels
     return pd.DataFrame(

@@ -135,6 +135,8 @@ def _extract(opened: ZipFile, entry: ZipInfo, name: str, folder: Path) -> str:
                 return "It is damaged inside the zip."
     except OSError as error:
         return _storing_fault(error)
+    except UnicodeError:
+        return "Its name can't be stored under this system's locale."
     return ""
 
 

@@ -16,6 +16,7 @@ from fsrs_core.imagery.sidecars import FORMAT_NAMES
 from fsrs_core.imagery.tables import TABLE_SUFFIXES
 from fsrs_core.storage import StrPath, cache_dir
 
+_NO_IMAGES = f" It holds no {FORMAT_NAMES} image."
 _MOST_TABLES_TRIED = 8
 # Chips point into these folders, so they last until the process ends.
 _unpacked: dict[FileState, tuple[tempfile.TemporaryDirectory[str], list[Remark]]] = {}
@@ -39,7 +40,7 @@ def collect(source: StrPath, *, labelled: bool, within: StrPath | None = None) -
         raise ImageryError(f"{source} can't be read: {error.strerror}.") from error
     if not intake.chips:
         cause = f" {intake.remarks[0]}" if intake.remarks else ""
-        raise ImageryError(f"{path.name} holds no {FORMAT_NAMES} image that can be used.{cause}")
+        raise ImageryError(f"{path.name} gives no chips.{cause or _NO_IMAGES}")
     chips = merge_spellings(intake.chips)
     if labelled:
         classes = len({chip.label for chip in chips})
@@ -86,11 +87,15 @@ def _unpack(archive: Path) -> tuple[Path, list[Remark]]:
 
 def _from_folder(name: str, listing: Listing, labelled: bool) -> Intake:
     intake = _by_class_folder(listing, labelled)
-    has_classes = len({chip.label for chip in intake.chips} - {None}) > 1
-    table = None
-    if listing.images and not has_classes:
-        table, from_table = _by_table(listing, labelled)
-        intake = from_table or intake
+    folders = {label_key(chip.label) for chip in intake.chips if chip.label}
+    table, from_table = _by_table(listing, labelled, is_needed=labelled and len(folders) < 2)
+    # Folders that the table knows as classes are class folders; others are just batches.
+    if from_table and (
+        len(folders) < 2 or folders.isdisjoint(label_key(c.label or "") for c in from_table.chips)
+    ):
+        intake = from_table
+    else:
+        table = None
     if labelled and listing.images and not intake.chips and table is None:
         raise ImageryError(
             f"The images in {name} have no class. Put them in one folder for each class, or add a "
@@ -109,7 +114,7 @@ def _why_not_taken(name: str) -> str:
     if suffix == ".zip":
         return "It is a zip inside a folder or zip. Unpack it, or give it on its own."
     if suffix in TABLE_SUFFIXES - {".txt"}:
-        return "It was not used for labels. To use it, give the table itself."
+        return "It was not used for labels."
     return f"It is not a {FORMAT_NAMES} image."
 
 
@@ -133,20 +138,25 @@ def _by_class_folder(listing: Listing, labelled: bool) -> Intake:
     return Intake(chips, remarks)
 
 
-def _by_table(listing: Listing, labelled: bool) -> tuple[str | None, Intake | None]:
-    """The labels of the one table among the images that has some, and its name."""
-    names = [name for name in listing.others if Path(name).suffix.lower() in TABLE_SUFFIXES]
+def _by_table(
+    listing: Listing, labelled: bool, is_needed: bool
+) -> tuple[str | None, Intake | None]:
+    """The name of the one table that labels these images, and the chips with its labels."""
+    tables = [name for name in listing.others if Path(name).suffix.lower() in TABLE_SUFFIXES]
+    tables.sort(key=_may_be_prose)
     found: dict[str, Intake] = {}
     faults = []
-    for name in sorted(names, key=lambda name: name.lower().endswith(".txt"))[:_MOST_TABLES_TRIED]:
+    for name in tables[:_MOST_TABLES_TRIED] if listing.images else ():
         try:
-            found[name] = read_labels(listing.others[name], labelled=True, images=listing.images)
+            intake = read_labels(listing.others[name], labelled=labelled, images=listing.images)
         except ImageryError as error:
-            if not name.lower().endswith(".txt"):
-                faults.append(error)
-    if labelled and len(found) > 1:
+            faults += [] if _may_be_prose(name) else [error]
+        else:
+            if any(chip.label for chip in intake.chips):
+                found[name] = intake
+    if is_needed and len(found) > 1:
         raise ImageryError(f"Both {' and '.join(list(found)[:2])} label these images. Keep one.")
-    if labelled and faults and not found:
+    if is_needed and faults and not found:
         raise faults[0]
     if len(found) != 1:
         return None, None
@@ -156,3 +166,7 @@ def _by_table(listing: Listing, labelled: bool) -> tuple[str | None, Intake | No
     # Every query is classified, whether or not it has a row.
     labels = {chip.path: chip.label for chip in intake.chips}
     return name, Intake([replace(chip, label=labels.get(chip.path)) for chip in listing.images])
+
+
+def _may_be_prose(name: str) -> bool:
+    return name.lower().endswith(".txt")

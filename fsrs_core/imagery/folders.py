@@ -67,7 +67,9 @@ def lies_within(path: Path, folder: Path) -> bool:
 
 def printable(name: str) -> str:
     """A file name that can be stored and shown, even if the system can't decode it."""
-    return normalize("NFC", name.encode("utf-8", "surrogateescape").decode("utf-8", "replace"))
+    return normalize(
+        "NFC", name.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+    )
 
 
 def class_depth(names: Sequence[str]) -> int:

@@ -4,6 +4,7 @@ A handle serves one thread at a time, and is closed soon after its last use: Win
 or replace an open file.
 """
 
+import os
 import threading
 import time
 from collections.abc import Hashable, Iterator
@@ -48,7 +49,8 @@ def borrowed(path: Path, *, overviews: bool) -> Iterator[Raster]:
     """A handle that no other thread holds. Raises `FileFault`."""
     with gdal_session():
         files = (path, *filter(None, find_sidecars(path)))
-        key = (overviews, *map(file_state, files))
+        # A forked process must not share a file position with its parent.
+        key = (os.getpid(), overviews, *map(file_state, files))
         raster = _take(key) or Raster(path, overviews=overviews)
         try:
             yield raster

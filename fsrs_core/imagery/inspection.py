@@ -17,12 +17,13 @@ from fsrs_core.imagery.handles import raster_of
 from fsrs_core.imagery.intake import Remark, Verdict
 from fsrs_core.imagery.pixels import Pixels, decode_chip
 from fsrs_core.imagery.raster import FileFault
-from fsrs_core.imagery.reading import NODATA_NOTE, coverage_note, paint, scene_note
+from fsrs_core.imagery.reading import NODATA_NOTE, SCENE_SIDE, coverage_note, paint, scene_note
 from fsrs_core.imagery.rendering import Rendering
 from fsrs_core.imagery.settling import settle_rendering
 from fsrs_core.imagery.stretch import finite
 
 _SIDE = 256
+_LARGE_CHIP_SIDE = 700
 _UNLIKE_RESOLUTION = 1.8
 _UNLIKE_RANGE = 15
 
@@ -90,7 +91,7 @@ def _examine(chip: Chip, rendering: Rendering) -> _Finding:
         *picture.notes,
         _offset_note(pixels, rendering),
         coverage_note(picture.coverage),
-        scene_note(*size, rendering),
+        scene_note(*size, min(SCENE_SIDE, max(_LARGE_CHIP_SIDE, 3 * rendering.chip_size))),
     ]
     # Of the values, not the bytes: a copy in another format is the same picture.
     digest = hashlib.sha256(np.ascontiguousarray(pixels.values).data).digest()

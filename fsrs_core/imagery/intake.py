@@ -1,5 +1,6 @@
 """What was taken from the user's files, and what there is to say about it."""
 
+import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -11,6 +12,7 @@ import charset_normalizer
 from fsrs_core.imagery.chip import Chip
 
 Verdict = Literal["taken", "skipped", "doubtful"]
+_INVISIBLE = re.compile("[\0-\b\x0e-\x1f\x7f\u200b\ufeff]")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def likeliest_encoding(data: bytes, candidates: list[str]) -> str | None:
 
 def tidy(text: str) -> str:
     """Text as it looks: accents composed (macOS stores them apart), no outer spaces."""
-    return unicodedata.normalize("NFC", text).strip().strip("\u200b\ufeff")
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
 
 
 def label_key(label: str) -> str:

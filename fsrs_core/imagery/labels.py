@@ -91,6 +91,8 @@ def read_labels(
 ) -> Intake:
     """The chips that a table names. Given `images`, it can name no others."""
     table = read_table(path, (*FILE_COLUMNS, *LABEL_COLUMNS))
+    if images is not None and not labelled and table.column("confidence") is not None:
+        raise ImageryError(f"{path.name} holds predictions, which are no truth to check against.")
     finder = _Finder(path.parent, images, within)
     files = _file_column(path, table, finder)
     rows = table.rows
@@ -107,11 +109,9 @@ def read_labels(
     chips, remarks = _match_rows(path.name, rows, files, labels, finder.find, labelled)
     if table.doubt:
         remarks.insert(0, Remark(path.name, "doubtful", table.doubt))
-    named_paths = {chip.path for row in rows for chip in finder.find(row.cells[files])}
     # A table that points elsewhere may lie in a home folder, full of unrelated pictures.
-    if images is not None or any(
-        not Path(chip.name).is_absolute() and ".." not in chip.name for chip in chips
-    ):
+    if images is not None or any(lies_within(chip.path, path.parent) for chip in chips):
+        named_paths = {chip.path for row in rows for chip in finder.find(row.cells[files])}
         remarks += [
             Remark(chip.name, "skipped", f"It has no row in {path.name}.")
             for chip in finder.images

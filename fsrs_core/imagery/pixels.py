@@ -15,7 +15,7 @@ from fsrs_core.imagery.chip import PixelWindow
 from fsrs_core.imagery.raster import FileFault, Raster
 
 Mask = NDArray[np.bool_]
-_MOST_DECODED_VALUES = 2**24
+_MOST_DECODED_BYTES = 2**26
 _UNDECLARED_FILLS = (-9999, -32768)
 _LARGEST_REAL_VALUE = 1e15
 _RARE = 0.05
@@ -74,7 +74,8 @@ def decode_chip(raster: Raster, window: PixelWindow | None, max_side: int) -> Pi
             "chip. Open it in the Map view, or use `fsrs map`."
         )
     longest = max(window.width, window.height)
-    step = max(1, longest / max_side, math.sqrt(area * count / _MOST_DECODED_VALUES))
+    size = area * count * (1 if raster.dataset.dtypes[0] == "uint8" else 4)
+    step = max(1, longest / max_side, math.sqrt(size / _MOST_DECODED_BYTES))
     shape = (max(1, round(window.height / step)), max(1, round(window.width / step)))
     return decode(raster, window, shape)
 

@@ -166,7 +166,7 @@ def _open_alone(path: Path, overviews: bool) -> DatasetReader:
         dataset.close()
         dataset = _open(path, OVERVIEW_LEVEL="NONE")
     try:
-        _check_size(dataset)
+        _check_layout(dataset)
     except FileFault:
         dataset.close()
         raise
@@ -177,7 +177,11 @@ def _open(path: Path, **options: Any) -> DatasetReader:
     driver = _driver_of(path)
     if driver == "JPEG":
         options["APPLY_ORIENTATION"] = "YES"
-    return DatasetReader(str(path), driver=driver, sharing=False, **options)
+    try:
+        name = os.fsencode(path).decode("utf-8")
+    except UnicodeError as error:
+        raise FileFault("Its name, or its folder's, is not valid Unicode. Rename it.") from error
+    return DatasetReader(name, driver=driver, sharing=False, **options)
 
 
 def _driver_of(path: Path) -> str:
@@ -195,11 +199,16 @@ def _driver_of(path: Path) -> str:
     raise FileFault(f"It is not a {FORMAT_NAMES} image.")
 
 
-def _check_size(dataset: DatasetReader) -> None:
+def _check_layout(dataset: DatasetReader) -> None:
     if not 1 <= dataset.count <= limits.MAX_BANDS:
         raise FileFault(
             f"It has {dataset.count:,} bands, where the limit is {limits.MAX_BANDS:,}. "
             "Export the bands that matter."
+        )
+    if dataset.count == 1 and (pages := len(dataset.subdatasets)) > 2:
+        raise FileFault(
+            f"It is a stack of {pages:,} pages, not one image with bands. Save it as a GeoTIFF "
+            '(with tifffile, set planarconfig="contig" or "separate").'
         )
     rows, columns = dataset.block_shapes[0]
     # complex_int16 is GDAL's alone; it decodes as complex64.

@@ -17,7 +17,7 @@ from fsrs_core.imagery.rendering import Rendering
 NODATA_NOTE = "It holds nothing but nodata."
 # A large image is decoded at up to this many times the size wanted, then averaged down.
 OVERSAMPLING = 4
-_SCENE_SIDE = 1_000
+SCENE_SIDE = 2_048
 
 
 class Picture(NamedTuple):
@@ -52,7 +52,7 @@ def read_chip(chip: Chip, rendering: Rendering, max_side: int = 1024) -> Reading
     if picture is None:
         return Reading("nodata", NODATA_NOTE, lon, lat)
     coverage = picture.coverage
-    notes = [*picture.notes, coverage_note(coverage), scene_note(*size, rendering)]
+    notes = [*picture.notes, coverage_note(coverage), scene_note(*size)]
     rgb = _shrunk(filled(picture), max_side)
     statistics = _band_statistics(pixels, rendering, picture.conversion)
     return Reading("ok", " ".join(filter(None, notes)), lon, lat, rgb, statistics, coverage)
@@ -89,10 +89,9 @@ def coverage_note(coverage: float) -> str:
     return f"{min(1 - coverage, 0.99):.0%} of it is nodata." if coverage < 0.5 else ""
 
 
-def scene_note(width: int, height: int, rendering: Rendering) -> str:
+def scene_note(width: int, height: int, scene_side: float = SCENE_SIDE) -> str:
     """A pointer to the Map view for what is far larger than a chip."""
-    side = (width * height) ** 0.5
-    if side < _SCENE_SIDE or (side < 4 * rendering.chip_size and side < 5 * _SCENE_SIDE):
+    if width * height <= scene_side**2:
         return ""
     return (
         f"At {width:,} x {height:,} px it looks like a whole scene, but gets one label. "

@@ -62,7 +62,7 @@ def match_bands(pixels: Pixels, rendering: Rendering) -> tuple[Bands, str]:
         return natural.bands, f"{unlike}; bands {format_bands(natural.bands)} were taken."
     raise FileFault(
         f"{unlike}. Choose the three that match its bands {format_bands(rendering.bands)} with "
-        "--bands (Sentinel-2 true colour is 4,3,2)."
+        "`fsrs predict --bands` (Sentinel-2 true colour is 4,3,2)."
     )
 
 
@@ -94,7 +94,9 @@ def match_units(pixels: Pixels, bands: Bands, rendering: Rendering) -> Conversio
         conversion = _between_measurements(pixels, sample, units, rendering)
     if conversion is None:
         can_name = rendering.units == "8-bit" and len(set(bands)) == 3 and not rendering.query_bands
-        hint = " If it is reflectance, name its colour bands with --bands." if can_name else ""
+        hint = (
+            " If it is reflectance, name its bands with `fsrs predict --bands`." if can_name else ""
+        )
         raise FileFault(
             f"It holds {UNIT_NAMES[units]} ({_range(sample)}), but the model was fitted on "
             f"{UNIT_NAMES[rendering.units]}, and the file doesn't say how the two compare. Export "

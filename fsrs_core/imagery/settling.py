@@ -91,7 +91,8 @@ def settle(surveys: Sequence[Survey], options: RenderingOptions) -> Rendering:
     most_bands = max(found.kind[0] for found in surveys)
     if options.bands and max(options.bands) > most_bands:
         raise ImageryError(
-            f"Band {max(options.bands)} was asked for, but the chips have only {most_bands}."
+            f"Band {max(options.bands)} was asked for, but the chips have only {most_bands}. "
+            "For queries with more bands, fit first, then use `fsrs predict --bands`."
         )
     able = [found for found in surveys if found.kind[0] >= max(options.bands or [1])]
     count, units = _commonest(found.kind for found in able)
@@ -170,7 +171,7 @@ def _tones(
     elif count >= 3 and (reflectance := stretching.fit_reflectance(shown, units, is_known)):
         stretch = reflectance
     else:
-        stretch = stretching.fit_percentiles(shown)
+        stretch = stretching.fit_percentiles(shown, is_colour=count >= 3)
     if options.stretch:
         black, white = options.stretch
         if white <= black:

@@ -95,7 +95,8 @@ def fit_reflectance(shown: NDArray[Any], units: Units, is_known: bool) -> Stretc
     """
     per_unit = COUNTS_PER_REFLECTANCE if units == "fraction" else 1
     dark, middle, bright = _percentiles(shown) * per_unit
-    if middle.min() <= 0 or not -500 < dark.min() < _DARKEST_RAW_COUNTS:
+    darkest_ground = COUNTS_PER_REFLECTANCE / 2 if is_known else _DARKEST_RAW_COUNTS
+    if middle.min() <= 0 or not -1_000 < dark.min() < darkest_ground:
         return None
     # Headroom for brighter queries, but not so much that 10-bit counts turn black.
     white = max(bright.max(), _WHITE_COUNTS if is_known else min(_WHITE_COUNTS, 4 * bright.max()))
@@ -104,10 +105,13 @@ def fit_reflectance(shown: NDArray[Any], units: Units, is_known: bool) -> Stretc
     return Stretch.between(0, float(white / per_unit), gamma)
 
 
-def fit_percentiles(shown: NDArray[Any]) -> Stretch:
+def fit_percentiles(shown: NDArray[Any], is_colour: bool) -> Stretch:
     """A stretch for a (3, pixels) sample in any units, with some room at both ends."""
     dark, middle, bright = _percentiles(shown)
     span = bright - dark
+    if is_colour:
+        # Raw counts sit on haze and an offset; sunlit ground reaches about twice that floor.
+        span = np.maximum(span, dark.min())
     span = np.where(span > 1e-6 * np.abs(bright), span, np.maximum(np.abs(bright), 1))
     black, white = dark - 0.05 * span, dark + 1.1 * span
     if dark.min() >= 0:

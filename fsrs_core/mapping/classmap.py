@@ -4,6 +4,7 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 from pathlib import Path
 from typing import Self
@@ -68,24 +69,10 @@ class ClassMap:
         """The same map, with each unfamiliar cell given the class that it is most like."""
         return replace(self, unfamiliar=np.zeros_like(self.unfamiliar))
 
-    def cell_hectares(self) -> NDArray[np.float64]:
+    @property
+    def hectares(self) -> NDArray[np.float64]:
         """The ground that each cell's `pixels` cover; NaN if the scene doesn't tell."""
-        across, down = self.grid.edges()
-        hectares = np.zeros(self.grid.shape)
-        cells = np.flatnonzero(self.pixels)
-        for start in range(0, len(cells), _CELLS_AT_ONCE):
-            row, col = np.unravel_index(cells[start : start + _CELLS_AT_ONCE], self.grid.shape)
-            # Four points, since a pixel's area can vary within a cell of a world map.
-            areas = [
-                self.scene.pixel_areas(
-                    across[col] + u * (across[col + 1] - across[col]),
-                    down[row] + v * (down[row + 1] - down[row]),
-                )
-                for u, v in product(_GAUSS_POINTS, repeat=2)
-            ]
-            hectares[row, col] = np.mean(areas, axis=0) * self.pixels[row, col] / 10_000
-        # Beyond the limb of a full-disc image there is no ground.
-        return hectares if np.isnan(hectares.flat[cells]).all() else np.nan_to_num(hectares)
+        return np.where(self.pixels > 0, _pixel_areas(self.scene, self.grid) * self.pixels / 1e4, 0)
 
     def sum_by_value(self, amounts: NDArray[np.number] | None = None) -> NDArray[np.number]:
         """For each entry of `legend`, the total of its cells' amounts, or their number."""
@@ -113,3 +100,21 @@ class ClassMap:
                 return cls(scene, grid, header["classes"], *(stored[name] for name in _ARRAYS))
         except (OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile, zlib.error) as error:
             raise FsrsError(f"The map in {path} can't be read. Map the scene again.") from error
+
+
+@lru_cache(maxsize=2)
+def _pixel_areas(scene: Scene, grid: Grid) -> NDArray[np.float64]:
+    """(rows, cols): the square metres of each cell's average pixel."""
+    across, down = grid.edges()
+    areas = np.zeros(grid.shape)
+    for start in range(0, areas.size, _CELLS_AT_ONCE):
+        row, col = np.divmod(
+            np.arange(start, min(start + _CELLS_AT_ONCE, areas.size)), grid.shape[1]
+        )
+        # Four points, since a pixel's area can vary within a cell of a world map.
+        for u, v in product(_GAUSS_POINTS, repeat=2):
+            x = across[col] + u * (across[col + 1] - across[col])
+            y = down[row] + v * (down[row + 1] - down[row])
+            areas[row, col] += scene.pixel_areas(x, y) / 4
+    # Beyond the limb of a full-disc image there is no ground.
+    return areas if np.isnan(areas).all() else np.nan_to_num(areas)

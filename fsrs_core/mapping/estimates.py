@@ -89,7 +89,7 @@ def _ratio(
     if not whole.any():
         return Estimate(*[float("nan")] * 4)
     total = weights[whole].sum()
-    value = weights[part].sum() / total
+    value = min(weights[part].sum() / total, 1)
     residuals = (part - value * whole) / total
     sizes = np.bincount(strata)[strata]
     means = np.bincount(strata, weights * residuals)[strata] / np.bincount(strata, weights)[strata]
@@ -97,7 +97,7 @@ def _ratio(
     # The usual interval, of 1.96 standard errors, has no width when every cell was right, and is
     # too narrow near there. Wilson's, for a sample as informative as this one, holds throughout.
     plain_size = total**2 / np.sum(weights[whole] ** 2)
-    size = min(value * (1 - value) / variance, np.inf) if variance > 1e-12 else plain_size
+    size = value * (1 - value) / variance if variance > 1e-12 else plain_size
     centre = (value + _Z**2 / (2 * size)) / (1 + _Z**2 / size)
     reach = _Z * np.sqrt(value * (1 - value) / size + (_Z / (2 * size)) ** 2) / (1 + _Z**2 / size)
     return Estimate(

@@ -32,7 +32,7 @@ def matched_size(scene: Scene, rendering: Rendering) -> Size:
     fitted, side = rendering.ground_resolution, rendering.chip_size
     if not fitted or not scene.resolution or abs(scene.resolution / fitted - 1) < _SAME_RESOLUTION:
         return Size(side, side)
-    size = scene.pixels_for(side * fitted)
+    size = scene.window_size(side * fitted, "m")
     if min(size) < min(SMALLEST_WINDOW, side):
         raise ImageryError(
             f"{scene.name} is too coarse for this model: at {scene.resolution:.3g} m a pixel, one "

@@ -63,7 +63,7 @@ def draw_sample(
 
     Half are shared evenly among the mapped classes, so that rare ones are seen, and half by area.
     """
-    hectares = class_map.cell_hectares()
+    hectares = class_map.hectares
     unit, areas = ("px", class_map.pixels) if np.isnan(hectares).any() else ("ha", hectares)
     mapped_areas = class_map.sum_by_value(areas)
     grid, present = class_map.grid, np.flatnonzero(mapped_areas)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from math import prod, sqrt
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 import shapely
@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from pyproj import CRS, Transformer
 from pyproj.exceptions import ProjError
 
-from fsrs_core.errors import ImageryError
+from fsrs_core.errors import ImageryError, LimitError
 from fsrs_core.imagery import Chip, PixelWindow, open_raster, pixel_size
 from fsrs_core.mapping.grid import Size
 from fsrs_core.storage import StrPath
 
 WGS84 = CRS.from_epsg(4326)
-_AROUND_THE_EARTH = 4e7
+MAX_WINDOW_SIDE = 20_000
 Floats = NDArray[np.float64]
 
 
@@ -66,21 +66,18 @@ class Scene:
         name = f"{Path(self.name).stem}_x{window.col}_y{window.row}_{window.width}px"
         return Chip(self.path, name, label, window)
 
-    def window_size(self, pixels: int | None, metres: float | None) -> Size | None:
-        """A size that the user gave in either unit, if they gave one."""
-        if pixels and metres:
-            raise ImageryError("Give the size in pixels or in metres, not in both.")
-        return Size(pixels, pixels) if pixels else self.pixels_for(metres) if metres else None
-
-    def pixels_for(self, metres: float) -> Size:
-        """The window that covers a square of ground."""
-        if self.pixel_size is None:
+    def window_size(self, side: float, unit: Literal["px", "m"]) -> Size:
+        """The window for a side in pixels, or for a square of ground."""
+        pixel = self.pixel_size if unit == "m" else (1, 1)
+        if pixel is None:
             raise ImageryError(
                 f"{self.name} doesn't say how much ground a pixel covers. Give the size in pixels."
             )
-        if not 0 < metres < _AROUND_THE_EARTH:
-            raise ImageryError(f"{metres:g} m can't be the size of a chip.")
-        return Size(*(max(1, round(metres / side)) for side in self.pixel_size))
+        if not 0 < side / min(pixel) <= MAX_WINDOW_SIDE:
+            raise LimitError(
+                f"A chip of {side:g} {unit} is out of range: the limit is {MAX_WINDOW_SIDE:,} px."
+            )
+        return Size(*(max(1, round(side / step)) for step in pixel))
 
     def pixel_areas(self, x: Floats, y: Floats) -> Floats:
         """Square metres of ground to the pixel at each position; NaN where it is not known."""

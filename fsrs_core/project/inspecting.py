@@ -96,10 +96,10 @@ def nearest_support(project: Project, chip_id: int, count: int = 5) -> list[tupl
             return others[:count]
 
 
-def queue(project: Project, length: int) -> list[int]:
+def queue(project: Project) -> list[int]:
     """The ids of the chips most worth labelling, best first."""
     overview, results = _overview(project, project.revision)
-    return [results.ids[row] for row in overview.queue(length)]
+    return [results.ids[row] for row in overview.queue()]
 
 
 def suspects(project: Project) -> list[tuple[int, str, float]]:

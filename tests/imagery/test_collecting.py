@@ -107,7 +107,8 @@ def test_one_class_folder_and_one_file(tmp_path):
     ("names", "source", "message"),
     [
         ([], "gone", "no file or folder"),
-        (["a/notes.txt"], "a", "holds no TIFF"),
+        (["a/.DS_Store"], "a", "holds no TIFF"),
+        (["a/b.ecw"], "a", r"b\.ecw was skipped"),
         (["a/1.tif"], "a", "have no class"),
         (["1.tif"], "1.tif", "single file"),
         (["a.zip"], "a.zip", r"a\.zip is damaged"),

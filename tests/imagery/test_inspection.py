@@ -73,3 +73,9 @@ def test_an_unlike_range_is_named(write, field):
     values = [field(0)[1:4], field(1)[1:4], field(2)[1:4], field(3)[1:4] * 20]
     remarks = inspect_chips([write(f"{i}.tif", chip) for i, chip in enumerate(values)])
     assert ["range" in remark.reason for remark in remarks] == [False, False, False, True]
+
+
+def test_a_scene_among_chips_is_pointed_to_the_map(write, picture):
+    chips = [write("a.tif", picture), write("b.tif", picture[::-1])]
+    scene = write("scene.tif", np.tile(picture, (40, 30)))
+    assert "Map view" in inspect_chips([scene], support=chips)[0].reason

@@ -46,6 +46,7 @@ FORMS = {
     "no header": BODY,
     "unknown header": "Zdjęcie,Rodzaj\n" + BODY,
     "other columns": "Nr,Class ,File_Name,by\n1,forest,a.tif,x\n2,007,b.tif,x\n3,NA,c.png,y\n",
+    "padded with NUL": CLEAN.replace("forest", "forest\0\0"),
     "repeated": CLEAN + CLEAN,
     "backslashes": CLEAN.replace("chips/", ".\\chips\\"),
     "another computer": CLEAN.replace("chips/", "C:\\Users\\me\\chips\\"),
@@ -142,6 +143,20 @@ def test_a_zip_may_hold_the_table_and_queries_need_no_row(tmp_path):
         archive.writestr("set/labels.csv", CLEAN)
     labels = [chip.label for chip in collect(tmp_path / "a.zip", labelled=False).chips]
     assert labels == [*EXPECTED.values(), None]
+
+
+def test_a_table_outranks_folders_only_where_they_are_not_its_classes(folder):
+    (folder / "more").mkdir()
+    (folder / "more/d.tif").touch()
+    (folder / "labels.csv").write_text("file,label\na.tif,sea\nd.tif,sand\n")
+    assert by_name(collect(folder, labelled=True)) == {"chips/a.tif": "sea", "more/d.tif": "sand"}
+    (folder / "labels.csv").write_text("file,label\na.tif,more\n")
+    assert by_name(collect(folder, labelled=True))["chips/a.tif"] == "chips"
+
+
+def test_earlier_predictions_among_the_queries_are_not_taken_for_truth(folder):
+    (folder / "chips/out.csv").write_text("file,label,confidence\na.tif,sea,0.9\n")
+    assert {chip.label for chip in collect(folder / "chips", labelled=False).chips} == {None}
 
 
 @pytest.mark.parametrize(

@@ -180,6 +180,12 @@ def test_a_missing_file_or_a_folder_is_unreadable(tmp_path):
         assert read_plain(tmp_path / name).status == "unreadable"
 
 
+def test_bands_saved_as_pages_are_not_read_as_the_first_page(tmp_path, picture):
+    first, *rest = map(Image.fromarray, picture)
+    first.save(tmp_path / "a.tif", save_all=True, append_images=rest)
+    assert "stack of 3 pages" in read_plain(tmp_path / "a.tif").note
+
+
 def test_radar_is_grey(write, read_alone):
     rng = np.random.default_rng(0)
     magnitude = rng.gamma(2, 400, (1, 24, 32)).astype(np.float32)
@@ -206,10 +212,10 @@ def test_band_statistics_are_log_means_then_log_deviations(write, field, read_al
 
 
 def test_a_large_image_is_averaged_down_and_pointed_to_the_map(write):
-    stripes = np.zeros((3, 1200, 1200), np.uint8)
+    stripes = np.zeros((3, 2400, 2400), np.uint8)
     stripes[:, ::2] = 200
-    reading = read_chip(write("a.tif", stripes, compress="deflate"), Rendering(), 300)
-    assert reading.rgb.shape == (3, 300, 300)
+    reading = read_chip(write("a.tif", stripes, compress="deflate"), Rendering(), 600)
+    assert reading.rgb.shape == (3, 600, 600)
     assert (reading.rgb == 100).all()
     assert "Map view" in reading.note
 

@@ -19,7 +19,6 @@ router = APIRouter()
 
 Ids = Annotated[list[int], Body(embed=True)]
 Started = dict[str, str]
-_QUEUE_LENGTH = 12
 _MATCHES = 2000
 
 
@@ -108,12 +107,7 @@ def update(project: CurrentProject) -> Started:
 
 @router.post("/review")
 def review(project: CurrentProject) -> Started:
-    return _brief_job(
-        project,
-        "review",
-        "Choosing chips to review",
-        lambda: inspecting.queue(project, _QUEUE_LENGTH),
-    )
+    return _brief_job(project, "review", "Choosing chips", lambda: inspecting.queue(project))
 
 
 @router.get("/suspects")

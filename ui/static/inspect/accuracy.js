@@ -18,7 +18,7 @@ const FIGURES = {
 export function accuracyPane() {
   let [ids, opened, stale] = [[], null, false];
   const [headline, table, title] = [h(".headline"), h(".grow.scroll"), h(".line.small")];
-  const strip = chipGrid({ size: 56, captions: false });
+  const strip = chipGrid({ strip: true });
   const element = h(".stack.accuracy", headline, table, h(".stack.opened", title, strip.element));
 
   function open([truth, predicted, members]) {
@@ -56,7 +56,7 @@ export function accuracyPane() {
   }
 
   on("settled", () => (element.isConnected ? measure() : (stale = true)));
-  const resume = () => (stale ? measure() : walk(ids));
+  const resume = () => (stale ? measure() : (strip.show(ids), walk(ids)));
   return { title: "Accuracy", element, enter, resume, columns: strip.columns };
 }
 

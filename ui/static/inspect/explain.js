@@ -8,6 +8,7 @@ import { classNames } from "./classes.js";
 import { menu, segmented } from "./controls.js";
 import { PICTURE_SIDE } from "./inspector.js";
 import { emit, explainedClass, focused, hasFailed, latestOnly, on, session } from "./session.js";
+import { chipGrid } from "./tiles.js";
 
 const HINTS = {
   rivals: "Where the model sees each of its two likeliest classes.",
@@ -21,8 +22,8 @@ export function explainPane() {
   let [layer, drawn] = ["", null];
   const modes = segmented({ rivals: "" }, () => draw());
   const [choices, stage, hint] = [h(".line"), h(".grow.stage"), h("span.muted.small.clip")];
-  const legend = heatLegend();
-  const element = h(".stack.explain", h(".line.spread", modes, choices), stage, h(".line.spread", hint, legend));
+  const [legend, strip] = [heatLegend(), chipGrid({ strip: true })];
+  const element = h(".stack.explain", h(".line.spread", modes, choices), stage, h(".line.spread", hint, legend), strip.element);
 
   const draw = latestOnly(async () => {
     const chip = focused();
@@ -55,6 +56,7 @@ export function explainPane() {
     modes.set(modes.value in offered ? modes.value : "rivals", offered);
     hint.textContent = HINTS[modes.value];
     legend.hidden = modes.value === "layers";
+    strip.element.hidden = modes.value === "kinds";
     if (!layers[layer - 1]) layer = String(Math.ceil(layers.length * 0.6));
     if (modes.value === "layers") {
       const numbers = Object.fromEntries(layers.map((_, index) => [index + 1, `${index + 1}`]));
@@ -71,7 +73,11 @@ export function explainPane() {
   }
 
   for (const event of ["selection", "cam"]) on(event, draw);
-  return { title: "Explain", element, enter: draw, resume: draw, update: draw };
+  function enter() {
+    strip.show(session.list);
+    return draw();
+  }
+  return { title: "Explain", element, enter, resume: enter, update: draw, columns: strip.columns };
 }
 
 /** A figure for each [title, request], in the given number of columns. */
@@ -115,6 +121,7 @@ const COMPARISONS = {
   async layers(chip, _label, _context, layer) {
     const { components, channels } = await get(`inspect/chips/${chip.id}/layers/${layer}`);
     const colours = camFigure(components, { title: "First three principal components" });
+    colours.firstChild.append(h("img.relief", { src: thumbnailUrl(chip.id, PICTURE_SIDE), alt: "" }));
     const grid = channels.map(([number, picture]) => camFigure(picture, { title: `Channel ${number}` }));
     return h(".feature-maps", colours, h(".channels", grid));
   },

@@ -1,12 +1,13 @@
 // The side panel: the chip in focus with its CAM, scores and neighbours; or a whole selection.
 
 import { get } from "../shell/api.js";
-import { button, count, emptyState, fill, h, number, percent } from "../shell/dom.js";
+import { button, count, emptyState, fill, h, number } from "../shell/dom.js";
 import { colourOf, state, thumbnailUrl } from "../shell/state.js";
 import { camFigure, opacitySlider, options } from "./cam.js";
-import { classKey, classTag, pickClass } from "./classes.js";
+import { pickClass } from "./classes.js";
 import { menu } from "./controls.js";
 import { labelSelection } from "./labelling.js";
+import { scoreRow } from "./scores.js";
 import {
   emit, explainedClass, hasFailed, isLabelled, latestOnly, on, proposalFor, select,
   selectedChips, session,
@@ -14,7 +15,7 @@ import {
 import { STATES } from "./tiles.js";
 
 export const PICTURE_SIDE = 512;
-const [SCORES_SHOWN, SAMPLES_SHOWN] = [4, 20];
+const [SCORES_SHOWN, SAMPLES_SHOWN] = [5, 20];
 
 export async function labelByName() {
   if (!session.selected.size) return;
@@ -49,17 +50,19 @@ function drawActions(element, chips) {
     element,
     proposed.size > 0 && button(accept, () => labelSelection(), "primary.grow.accept"),
     button(["Label as…", h("kbd", "L")], labelByName, main),
-    button("More like", () => emit("like"), "more-like"),
   );
-  element.lastChild.append(h("kbd", "M"));
 }
+
+const moreLike = () => button(["Find more like this", h("kbd", "M")], () => emit("like"), "small.quiet.more-like");
 
 function summary(chips) {
   const groups = [...Map.groupBy(chips, proposalFor)].filter(([label]) => label);
   groups.sort((a, b) => b[1].length - a[1].length);
   const narrow = (members) => () => select(members.map((chip) => chip.id));
   const row = ([label, members]) =>
-    bar(label, members.length / chips.length, number(members.length), {
+    scoreRow(label, members.length / chips.length, {
+      text: number(members.length),
+      onlabel: () => labelSelection(label),
       onclick: narrow(members),
       title: "Select only these",
     });
@@ -70,14 +73,8 @@ function summary(chips) {
     h(".line.spread", h("h2", `${count(chips.length, "chip")} selected`), button("Clear", () => select([]), "quiet.small")),
     h(".thumbnails", samples.map((chip) => thumbnail(chip))),
     h(".scores", groups.map(row)),
+    moreLike(),
   );
-}
-
-function bar(label, share, figure, properties) {
-  const style = { "--share": share, "--colour": colourOf(label) };
-  const choice = h("button.bar", { style, ...properties }, classTag(label), h("span", figure));
-  const give = h("button.give", { title: `Label as ${label}`, onclick: () => labelSelection(label) });
-  return h(".score", choice, fill(give, classKey(label)));
 }
 
 function thumbnail(chip, caption) {
@@ -94,8 +91,10 @@ function chipDetails() {
   const [scoresTitle, scores, nearest] = [h("h3"), h(".scores"), h(".thumbnails")];
   const kinds = menu("Kind of CAM", options.kinds, (kind) => ((session.kind = kind), emit("cam")));
   const controls = h(".line", kinds, opacitySlider());
-  const fromModel = h(".stack.from-model", controls, scoresTitle, scores, h("h3", "Most like these labelled chips"), nearest);
-  const element = h(".stack", heading, pictures, remark, fromModel);
+  const nearestTitle = h(".line.spread.nearest", h("h3", "Nearest labelled chips"), moreLike());
+  const fromModel = h(".stack.from-model", controls, scoresTitle, scores, nearestTitle, nearest);
+  const alone = moreLike();
+  const element = h(".stack", heading, pictures, remark, fromModel, alone);
   let [shownPicture, shownKey, figure] = [];
   session.kind = options.kind;
 
@@ -105,8 +104,9 @@ function chipDetails() {
     scoresTitle.textContent = answer.held_out ? "Scores, from a fit without this chip" : "Scores";
     const explained = explainedClass(chip);
     const row = ([label, share]) =>
-      bar(label, share, percent(share), {
-        "aria-pressed": label === explained,
+      scoreRow(label, share, {
+        onlabel: () => labelSelection(label),
+        pressed: label === explained,
         title: `Show where the model sees ${label}`,
         onclick: () => ((session.explained = label), emit("cam")),
       });
@@ -137,6 +137,7 @@ function chipDetails() {
     const picture = thumbnailUrl(chip.id, PICTURE_SIDE);
     fill(heading, h("h2.clip.grow", { title: chip.name }, h("bdi", chip.name)), badges(chip));
     fromModel.hidden = !label;
+    alone.hidden = Boolean(label) || hasFailed(chip);
     kinds.value = session.kind;
     if (shownPicture !== `${picture} ${Boolean(label)}`) {
       shownPicture = `${picture} ${Boolean(label)}`;
@@ -167,6 +168,6 @@ function badges(chip) {
   const wrong = chip.truth && chip.label && chip.truth !== chip.label;
   return [
     STATES[chip.state] && h(`span.badge${doubtful ? ".warning" : ""}`, { title: hint }, STATES[chip.state]),
-    wrong && h("span.badge.error.clip", { title: `Its own label is ${chip.truth}` }, `Is ${chip.truth}`),
+    wrong && h("span.badge.error.clip", { title: `It came labelled as ${chip.truth}` }, `Known: ${chip.truth}`),
   ];
 }

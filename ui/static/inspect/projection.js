@@ -87,7 +87,7 @@ function frame(revision) {
 
 function traces(placed, prototypes, colouring, lit) {
   const type = placed.length > MOST_SVG_POINTS ? "scattergl" : "scatter";
-  const size = Math.max(3.5, Math.min(9, 190 / Math.sqrt(placed.length)));
+  const size = Math.max(3.5, Math.min(8, 170 / Math.sqrt(placed.length)));
   const line = { color: token("--text"), width: 1.2 };
   // Numbers on a scale: Plotly would parse a colour's name afresh for every point.
   const order = new Map(classNames().map((name, index) => [name, index]));
@@ -111,8 +111,8 @@ function traces(placed, prototypes, colouring, lit) {
   const centres = prototypes.map(([label, x, y]) => ({ label, x, y }));
   return [
     trace(placed.filter((chip) => !isLabelled(chip)), { size, opacity: 0.85 }),
-    trace(placed.filter(isLabelled), { size: Math.max(8, size + 1), symbol: "diamond", line }),
-    { ...trace(centres, { size: 16, symbol: "star", line }), hoverinfo: "skip" },
+    trace(placed.filter(isLabelled), { size: 7, symbol: "diamond", line }),
+    { ...trace(centres, { size: 14, symbol: "star", line }), hoverinfo: "skip" },
   ];
 }
 

@@ -27,7 +27,7 @@ export function reviewPane() {
   let drawn = null;
   const modes = segmented({ queue: "", suspects: "" }, () => resume());
   const [hint, stage] = [h("span.muted.small.grow.clip"), h(".grow.question")];
-  const strip = chipGrid({ size: 56, captions: false });
+  const strip = chipGrid({ strip: true });
   const more = button("New batch", () => nextBatch(), "small");
   const element = h(".stack.review", h(".line", modes, hint, more), stage, strip.element);
   const open = (id) => session.chips.has(id) && !isLabelled(session.chips.get(id));

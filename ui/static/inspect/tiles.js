@@ -15,12 +15,15 @@ export const STATES = {
   waiting: "Not classified yet",
 };
 
-/** `figure(chip)` is the short text at the caption's right; by default the confidence. */
-export function chipGrid({ size = 96, captions = true, figure = confidenceOf } = {}) {
+/**
+ * `figure(chip)` is the short text at the caption's right; by default the confidence.
+ * A `strip` is one row high, with small tiles and no captions.
+ */
+export function chipGrid({ strip = false, figure = confidenceOf } = {}) {
   // Tiles are repainted and not rebuilt, so that pictures don't blink after each label.
   const tiles = new Map();
   let [ids, rendering] = [[], null];
-  const grid = virtualGrid(tileOf, { size, footer: captions ? 22 : 4 });
+  const grid = virtualGrid(tileOf, strip ? { size: 56, footer: 4 } : { size: 96, footer: 22 });
 
   function tileOf(id) {
     if (tiles.size > TILES_KEPT) {
@@ -44,7 +47,7 @@ export function chipGrid({ size = 96, captions = true, figure = confidenceOf } =
     tile.setAttribute("aria-selected", session.selected.has(chip.id));
     tile.dataset.state = chip.state;
     const words = label ?? (chip.label || chip.state === "waiting" ? "" : STATES[chip.state]);
-    if (captions) fill(caption, h("span.clip", words), h("span.muted", figure(chip)));
+    if (!strip) fill(caption, h("span.clip", words), h("span.muted", figure(chip)));
     mark.textContent = isLabelled(chip) ? "✓" : chip.state === "unfamiliar" ? "?" : "";
     mark.title = STATES[chip.state] ?? "";
     return tile;
@@ -54,12 +57,15 @@ export function chipGrid({ size = 96, captions = true, figure = confidenceOf } =
     for (const [id, tile] of tiles) if (tile.isConnected) paint(tile, session.chips.get(id));
   }
 
+  function follow() {
+    const place = grid.element.isConnected ? ids.indexOf(session.focus) : -1;
+    if (place >= 0) grid.reveal(place);
+  }
+
   on("chips", repaint);
-  on("selection", () => {
-    repaint();
-    if (ids.includes(session.focus)) grid.reveal(ids.indexOf(session.focus));
-  });
+  on("selection", () => (repaint(), follow()));
   grid.element.classList.add("chip-grid");
+  grid.element.classList.toggle("strip", strip);
   Object.assign(grid.element, { role: "listbox", ariaLabel: "Chips", ariaMultiSelectable: true });
   return {
     element: grid.element,
@@ -69,6 +75,7 @@ export function chipGrid({ size = 96, captions = true, figure = confidenceOf } =
       if (newIds !== ids) grid.element.scrollTop = 0;
       [ids, rendering] = [newIds, state.project.rendering];
       grid.show(ids);
+      follow();
     },
   };
 }

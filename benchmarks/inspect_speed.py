@@ -1,0 +1,115 @@
+"""How quick is Inspect? `python -m benchmarks.inspect_speed [--quick]`
+
+Starts the app with an empty cache, classifies UC Merced, and then makes the requests that the page
+makes for a CAM, a label and each pane. The first run is the baseline of the refit.
+"""
+
+import argparse
+import json
+import os
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlencode
+from urllib.request import Request, urlopen
+
+import pandas as pd
+
+from benchmarks import data
+from fsrs_core.project import create_project
+from fsrs_core.project.intake import add_files
+from fsrs_core.spreadsheet import write_csv
+
+REPEATS = 5
+
+
+class Client:
+    def __init__(self, address: str, project: str) -> None:
+        self.address, self.project = address, project
+
+    def ask(self, path: str, body: Any = None, **parameters: Any) -> Any:
+        address = f"{self.address}/api/{path}?{urlencode({'project': self.project, **parameters})}"
+        sent = None if body is None else json.dumps(body).encode()
+        with urlopen(Request(address, sent, {"Content-Type": "application/json"})) as response:
+            return json.load(response)
+
+    def job(self, path: str, **body: Any) -> None:
+        started = self.ask(path, body)["job"]
+        while (job := self.ask(f"jobs/{started}"))["state"] in ("waiting", "running"):
+            time.sleep(0.1)
+        if job["state"] != "done":
+            sys.exit(job["message"])
+
+    def relabel(self, chip: int, label: str) -> None:
+        """From the key press to having every chip's new label."""
+        self.ask("inspect/label", {"labels": {chip: label}})
+        self.ask("status")
+        self.job("inspect/refit")
+        self.ask("status")
+        self.ask("inspect/chips")
+
+
+@contextmanager
+def serving(project: str) -> Iterator[Client]:
+    command = [sys.executable, Path(__file__).parents[1] / "app.py", "--port", "0", "--no-browser"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            yield Client(re.search(r"http://\S+", server.stdout.readline()).group(), project)
+        finally:
+            server.terminate()
+
+
+def filled_project(home: Path, queries: int, classes: int, shots: int) -> str:
+    groups = data.by_class("ucm", None)[:classes]
+    support = [chip for members in groups for chip in members[:shots]]
+    rest = [members[place] for place in range(shots, 100) for members in groups]
+    project = create_project("Speed")
+    for role, chips in (("support", support), ("query", rest[:queries])):
+        rows = [{"file": str(chip.path), "label": chip.label} for chip in chips]
+        write_csv([pd.DataFrame(rows)], home / f"{role}.csv")
+        add_files(project, home / f"{role}.csv", role)
+    return project.id
+
+
+def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
+    start = time.perf_counter()
+    work(*arguments, **options)
+    return time.perf_counter() - start
+
+
+def measure(app: Client) -> None:
+    first = seconds(app.job, "classify/start")
+    queries = [row for row in app.ask("inspect/chips") if row[2] != "support"]
+    chips = [(chip, label) for chip, _, _, label, *_ in queries[: REPEATS + 1]]
+    cams = [seconds(app.ask, f"inspect/chips/{chip}/cam", label=label) for chip, label in chips]
+    refit = statistics.median(seconds(app.relabel, *chip) for chip in chips[:REPEATS])
+    print(f"First run, {len(queries):,} query chips: {first:.1f} s")
+    print(f"A label and its refit: {refit:.2f} s, {first / refit:.0f} times as fast")
+    print(f"A CAM: {statistics.median(cams[1:]):.2f} s (the very first: {cams[0]:.2f} s)")
+    print(f"The review queue: {seconds(app.job, 'inspect/review'):.2f} s")
+    print(f"Accuracy: {seconds(app.job, 'inspect/accuracy'):.2f} s")
+    for layout in ("pca", "tsne"):
+        print(
+            f"Projection by {layout}: {seconds(app.job, 'inspect/projection', layout=layout):.2f} s"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--quick", action="store_true")
+    size = (100, 4, 2) if parser.parse_args().quick else (2000, 21, 4)
+    with tempfile.TemporaryDirectory() as home:
+        os.environ["FSRS_HOME"] = home
+        with serving(filled_project(Path(home), *size)) as app:
+            measure(app)
+
+
+if __name__ == "__main__":
+    main()
