@@ -4,13 +4,14 @@ import hashlib
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fsrs_core.errors import FsrsError, ImageryError, ModelError
-from fsrs_core.imagery import Chip, RenderingOptions, collect, settle_rendering
+from fsrs_core.imagery import Chip, Intake, RenderingOptions, collect, settle_rendering
 from fsrs_core.inference.hardware import pick_device
 from fsrs_core.methods import method_info
 from fsrs_core.progress import reporting_to
@@ -45,7 +46,7 @@ _REUSE = 8
 
 def train(
     method: str,
-    data: StrPath,
+    data: StrPath | Sequence[Chip],
     output: StrPath,
     *,
     backbone: str | None = None,
@@ -71,7 +72,7 @@ def train(
     if output.is_dir():
         raise FsrsError(f"{output} is a folder. Name the checkpoint's file, such as my{SUFFIX}.")
     start = untrained(method, backbone or method_info(method).paper_backbone, settings)
-    intake = collect(data, labelled=True)
+    intake = collect(data, labelled=True) if isinstance(data, str | PathLike) else Intake([*data])
     parts = choose_split(sorted({chip.label or "" for chip in intake.chips}), split, seed)
     held = min(per_class or _MOST_VALIDATION_CHIPS, _MOST_VALIDATION_CHIPS)
     chips = _sample(intake.chips, parts.train, per_class), _sample(intake.chips, parts.val, held)
@@ -81,7 +82,7 @@ def train(
     base = decode_classes(chips[0], settled, side, fewest=1)
     held_out = decode_classes(chips[1], settled, network.image_size, fewest=2)
     if len(base.classes) < 2:
-        raise ImageryError(f"Fewer than 2 training classes in {data} have a readable image.")
+        raise ImageryError(f"Fewer than 2 training classes have a readable image.")
     run = {
         **start.record.model_dump(mode="json", include={"method", "backbone_weights", "settings"}),
         "images": _digest(base, held_out),

@@ -103,8 +103,8 @@ class Trainee:
             if task:
                 report(task, start, len(chips))
             part = slice(start, start + _BATCH)
+            hidden = source.hidden(chips[part], draws[part], GENTLE, View())
             with self.autocast():
-                hidden = source.hidden(chips[part], draws[part], GENTLE, View())
                 rows.append(summary(self.recipe.backbone.upper(hidden)).float())
         return torch.cat(rows)
 
