@@ -5,6 +5,7 @@ from importlib import import_module
 
 import typer
 
+from fsrs_core.cli.cluster import with_ray_address
 from fsrs_core.cli.terminal import say, showing_progress
 from fsrs_core.errors import FsrsError
 
@@ -18,6 +19,7 @@ VERBS = (
     "chips",
     "map",
     "evaluate",
+    "compare",
     "train",
     "reproduce",
 )
@@ -38,9 +40,10 @@ def build() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    given = sys.argv[1:] if arguments is None else arguments
     try:
         with showing_progress():
-            build()(arguments, prog_name="fsrs")
+            build()(with_ray_address(given), prog_name="fsrs")
     except FsrsError as error:
         say(str(error))
         sys.exit(1)
