@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from fsrs_core.methods.base import HeadState
 from fsrs_core.methods.prototypical import Prototypical
 from fsrs_core.methods.settings import Count, Positive
-from fsrs_core.methods.stages import Batch, Optimiser, Shuffled, Stage, Terms
+from fsrs_core.methods.stages import SIMCLR, Batch, Optimiser, Shuffled, Stage, Terms
 from fsrs_core.nn.classifier import Classifier
 from fsrs_core.nn.prototypes import cosines
 
@@ -39,7 +39,7 @@ class Baseline(Prototypical):
     def stages(self) -> list[Stage]:
         s = self.settings
         sampler, optimiser = Shuffled(s.batch, s.epochs), Optimiser("sgd", s.learning_rate)
-        return [Stage("Training", self.loss, sampler, optimiser)]
+        return [Stage("Training", self.loss, sampler, optimiser, augmentation=SIMCLR)]
 
     def loss(self, batch: Batch) -> Terms:
         logits = self.scaffold.classifier(self.describe(batch.maps(self.backbone)))

@@ -54,7 +54,7 @@ class CltpMlSettings:
     contrast_temperature: Positive = 0.1
     scale: Positive = 128.0
     matched_text: Weight = 0.3
-    pretraining_epochs: Length = 100
+    pretraining_epochs: Length = 60
     metric_epochs: Length = 60
     batch: Count = 64
     ways: Ways = 5
@@ -146,7 +146,7 @@ class CltpMl(Prototypical):
         return directions * trust * self.settings.matched_text * self.neck.width**0.5
 
     def build_scaffold(self, classes: int) -> dict[str, nn.Module]:
-        return {"alignment": AlignedSimilarity(self.neck.width, shared=False)}
+        return {"alignment": AlignedSimilarity(self.neck.width, shared=False, cosine=False)}
 
     def stages(self) -> list[Stage]:
         s, augmentation = self.settings, Augmentation(jitter=0, grey=0.2, turns=False)

@@ -71,9 +71,10 @@ class Cs2tfsl(Prototypical):
         state = {"mean": task.support[:, :, 0].mean(1, keepdim=True)}
         support = self.embedding(state, task.support[:, :, 0])
         centres = class_means(support, task.labels, task.classes)
-        if self.transductive and task.unlabelled is not None and task.unlabelled.shape[1]:
+        if self.transductive:
             sizes = task.labels.bincount()[:, None].to(centres)
-            centres = self._refine(centres, sizes, self.embedding(state, task.unlabelled))
+            unlabelled = task.support[:, :0, 0] if task.unlabelled is None else task.unlabelled
+            centres = self._refine(centres, sizes, self.embedding(state, unlabelled))
         return state | {"centres": centres}
 
     def _refine(self, means: Tensor, sizes: Tensor, unlabelled: Tensor) -> Tensor:
@@ -86,7 +87,7 @@ class Cs2tfsl(Prototypical):
         guard = self.settings.guard
         centres = F.normalize(means, dim=-1) if guard else means
         log_shares = torch.zeros_like(means[..., :1].mT)
-        for _ in range(self.settings.steps):
+        for _ in range(self.settings.steps if unlabelled.shape[1] else 0):
             logits = -self.settings.beta * squared_distances(unlabelled, centres)
             for _ in range(_SHARE_ROUNDS if guard else 0):
                 log_shares = ((logits + log_shares).softmax(-1).mean(1, keepdim=True) + 1e-6).log()

@@ -12,7 +12,7 @@ from fsrs_core.backbones.base import Backbone, FeatureMaps
 from fsrs_core.methods.base import HeadState
 from fsrs_core.methods.prototypical import Prototypical
 from fsrs_core.methods.settings import Count, Positive, Weight
-from fsrs_core.methods.stages import TWO_VIEWS, Batch, Optimiser, Shuffled, Stage, Terms
+from fsrs_core.methods.stages import SIMCLR, TWO_VIEWS, Batch, Optimiser, Shuffled, Stage, Terms
 from fsrs_core.nn.classifier import Classifier
 from fsrs_core.nn.contrast import AlignedSimilarity, projector, supervised_contrast
 from fsrs_core.nn.dual_branches import Condenser, Smelter
@@ -91,7 +91,7 @@ class Dcn(Prototypical):
     def stages(self) -> list[Stage]:
         s = self.settings
         sampler, optimiser = Shuffled(s.batch, s.epochs), Optimiser("sgd", s.learning_rate)
-        return [Stage("Pre-training", self.loss, sampler, optimiser, TWO_VIEWS)]
+        return [Stage("Pre-training", self.loss, sampler, optimiser, TWO_VIEWS, SIMCLR)]
 
     def loss(self, batch: Batch) -> Terms:
         """Eq. 19, of eq. 6, 16 and 18."""

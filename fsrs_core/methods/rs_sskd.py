@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from fsrs_core.methods.base import HeadState
 from fsrs_core.methods.prototypical import Prototypical
-from fsrs_core.methods.settings import Count, Length, Positive, Ways
+from fsrs_core.methods.settings import Count, Length, Positive, Ways, Weight
 from fsrs_core.methods.stages import Batch, Episodes, Optimiser, Shuffled, Stage, Terms, View
 from fsrs_core.nn.classifier import Classifier
 from fsrs_core.nn.distillation import distillation
@@ -25,6 +25,7 @@ class RsSskdSettings:
     Attributes:
         flip, scale, flip_scale: the three terms of eq. 3.
         squared: the mean squared difference that the text describes, instead of eq. 2's norm.
+        distillation: the weight of eq. 6's divergence.
         gamma: what the head multiplies cosines by.
     """
 
@@ -34,7 +35,8 @@ class RsSskdSettings:
     squared: bool = False
     epochs: Length = 110
     distillation_epochs: Length = 110
-    distillation_temperature: Positive = 4.0
+    distillation: Weight = 1.0
+    distillation_temperature: Positive = 1.0
     batch: Count = 64
     learning_rate: Positive = 0.1
     gamma: Positive = 10.0
@@ -111,10 +113,12 @@ class RsSskd(Prototypical):
 
     def distillation_loss(self, batch: Batch) -> Terms:
         """Eq. 6."""
+        s = self.settings
         logits, taught = self.base_logits(batch), batch.teacher.base_logits(batch)
         return {
             "classes": F.cross_entropy(logits, batch.labels),
-            "distillation": distillation(logits, taught, self.settings.distillation_temperature),
+            "distillation": s.distillation
+            * distillation(logits, taught, s.distillation_temperature),
         }
 
     def episode_loss(self, batch: Batch) -> Terms:

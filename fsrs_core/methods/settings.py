@@ -11,5 +11,6 @@ Length = Annotated[int, Field(ge=0, le=10_000_000)]
 Rounds = Annotated[int, Field(ge=0, le=100)]
 Size = Annotated[int, Field(ge=1, le=64)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+AtLeastOne = Annotated[float, Field(ge=1, allow_inf_nan=False)]
 Weight = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 """Of a loss term. 0 switches the term off."""

@@ -11,7 +11,16 @@ from torch.nn import functional as F
 from fsrs_core.backbones.base import FeatureMaps
 from fsrs_core.methods.base import HeadState
 from fsrs_core.methods.prototypical import Prototypical
-from fsrs_core.methods.settings import Count, Length, Positive, Rounds, Size, Ways, Weight
+from fsrs_core.methods.settings import (
+    AtLeastOne,
+    Count,
+    Length,
+    Positive,
+    Rounds,
+    Size,
+    Ways,
+    Weight,
+)
 from fsrs_core.methods.stages import (
     ONE_VIEW,
     TWO_VIEWS,
@@ -48,16 +57,19 @@ class SsmrSettings:
     Attributes:
         early_side: the side of the earlier local map. Table 5 finds 7 best; the text's is 30.
         global_contrast, local_contrast: the weights of eq. 2's four and two such terms.
-        separation: λ in eq. 6. Above 1, compactness counts for more.
+        separation: λ in eq. 6. Above 1, compactness counts for more; below, there is no minimum.
+        scaled_distances: divide them by √width, as attention does. If not, eq. 4 as printed.
         alpha, beta: the weights in eq. 8.
         crop, jitter, grey: the augmentations of Table 6.
+        turns: quarter turns as well, which the paper doesn't use.
     """
 
     early_side: Size = 7
     global_contrast: Weight = 1.0
     local_contrast: Weight = 1.0
     temperature: Positive = 0.2
-    separation: Positive = 1.0
+    separation: AtLeastOne = 1.0
+    scaled_distances: bool = True
     alpha: Weight = 0.5
     beta: Weight = 0.5
     distillation_temperature: Positive = 4.0
@@ -74,6 +86,7 @@ class SsmrSettings:
     crop: bool = True
     jitter: bool = True
     grey: bool = True
+    turns: bool = False
 
 
 class Ssmr(Prototypical):
@@ -84,8 +97,9 @@ class Ssmr(Prototypical):
     settings: SsmrSettings
 
     def score(self, state: HeadState, queries: Tensor) -> Tensor:
-        """Eq. 4 and 5. Distances grow with the width, so they are scaled as attention's are."""
-        return -squared_distances(queries, state["prototypes"]) / self.neck.width**0.5
+        """Eq. 4 and 5."""
+        scale = self.neck.width**-0.5 if self.settings.scaled_distances else 1.0
+        return -scale * squared_distances(queries, state["prototypes"])
 
     def local_maps(self, maps: FeatureMaps) -> dict[str, Tensor]:
         """The 5x5 map and the earlier one: the deepest layers that are large enough, pooled."""
@@ -112,8 +126,10 @@ class Ssmr(Prototypical):
     def stages(self) -> list[Stage]:
         s = self.settings
         rate = s.learning_rate or {"sgd": 1e-4, "adam": 2e-4}[s.optimiser]
-        optimiser = Optimiser(s.optimiser, rate, drops=())
-        augmentation = Augmentation(0.3 if s.crop else 1.0, 0.4 * s.jitter, 0.25 * s.grey)
+        optimiser = Optimiser(s.optimiser, rate, 5e-4 * (s.optimiser == "sgd"), drops=())
+        augmentation = Augmentation(
+            0.3 if s.crop else 1.0, 0.4 * s.jitter, 0.1 * s.jitter, 0.25 * s.grey, s.turns
+        )
 
         def episodes(epochs: int) -> Episodes:
             return Episodes(s.ways, s.shots, s.queries, _EPISODES_IN_EPOCH * epochs)

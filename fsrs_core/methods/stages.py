@@ -23,12 +23,14 @@ class Augmentation:
     Attributes:
         crop: the least share of its area that is kept.
         jitter: how far brightness, contrast and saturation may move.
+        hue: how far colours may turn, as a share of the colour circle.
         grey: the chance of losing its colour.
         turns: whether it gets quarter turns.
     """
 
     crop: float = 0.3
     jitter: float = 0.4
+    hue: float = 0.0
     grey: float = 0.0
     turns: bool = True
 
@@ -63,6 +65,7 @@ class View:
         return F.grid_sample(maps, grid, align_corners=False)
 
 
+SIMCLR = Augmentation(hue=0.1, grey=0.2)
 ONE_VIEW = (View(),)
 TWO_VIEWS = (View(0), View(1))
 

@@ -1,4 +1,4 @@
-"""DCN's two modules. Both start as the identity."""
+"""DCN's two modules. Untrained, they change nothing but scale."""
 
 from torch import Tensor, nn
 from torch.nn import functional as F

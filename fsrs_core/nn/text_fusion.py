@@ -1,4 +1,4 @@
-"""CLTP-ML's feature decoder and its attention module, ECSAM. Both start as the identity."""
+"""CLTP-ML's feature decoder and its attention module, ECSAM. Untrained, they change only scale."""
 
 import math
 

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 
 from fsrs_core.methods.stages import Augmentation
 
-CHANCES = 9
+CHANCES = 10
 _MAX_ASPECT = 4 / 3
 
 
@@ -34,15 +34,24 @@ def augment(
     saturation = saturation * (chances[:, 8, None, None, None] >= kind.grey)
     grey = 0.299 * images[:, :1] + 0.587 * images[:, 1:2] + 0.114 * images[:, 2:]
     images = torch.lerp(grey, images, saturation)
+    if kind.hue:
+        images = _turn_hues(images, 2 * torch.pi * kind.hue * (2 * chances[:, 9] - 1))
     images = torch.lerp(grey.mean((2, 3), keepdim=True), images, contrast)
     return images.mul_(brightness).clamp_(0, 1)
+
+
+def _turn_hues(images: Tensor, angles: Tensor) -> Tensor:
+    """Rotate each image's colours about the axis of greys (Rodrigues' formula)."""
+    cos, sin = angles.cos().view(-1, 1, 1, 1), angles.sin().view(-1, 1, 1, 1)
+    across = (images.roll(1, 1) - images.roll(-1, 1)) / 3**0.5
+    return torch.lerp(images.mean(1, keepdim=True), images, cos) + sin * across
 
 
 def _placement(chances: Tensor, turns: Tensor, least_area: float) -> Tensor:
     """(chips, 2, 3) affine maps from the output to a rectangle within the input."""
     area, aspect, across, down, mirror = chances.T
     side = (least_area + (1 - least_area) * area).sqrt()
-    stretch = _MAX_ASPECT ** (aspect - 0.5)
+    stretch = (_MAX_ASPECT if least_area < 1 else 1.0) ** (aspect - 0.5)
     width, height = (side * stretch).clamp_max(1), (side / stretch).clamp_max(1)
     left, top = (1 - width) * (2 * across - 1), (1 - height) * (2 * down - 1)
     width = width * torch.where(mirror < 0.5, -1, 1)

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from fsrs_core.errors import Cancelled, ModelError
+from fsrs_core.methods.stages import Terms
 from fsrs_core.progress import report
 from fsrs_core.training.journal import Journal, State
 from fsrs_core.training.schedule import Plan
@@ -16,6 +17,8 @@ from fsrs_core.training.team import Team
 from fsrs_core.training.trainee import Trainee
 
 _MOST_CHECKS = 20
+STEPS_AHEAD = {"cuda": 16}
+"""How many steps a kind of device is given before the loop waits for it to read their losses."""
 
 
 class Diverged(ModelError):
@@ -65,19 +68,28 @@ class Loop:
         stepper = Stepper(trainee, self.lessons, self.team, plan.stage, teacher)
         checks = min(_MOST_CHECKS, plan.steps, max(1, plan.views // self.views_between_checks))
         checked = {plan.steps * (check + 1) // checks for check in range(checks)}
+        unread: list[Terms] = []
         while state.step < plan.steps:
             if trainee.recipe.training != self.batch_statistics:
                 trainee.recipe.train(self.batch_statistics)
-            terms = stepper.gradients(state.stage, state.step)
-            if not all(map(math.isfinite, terms.values())):
-                trainee.load(state.best)
-                raise Diverged(
-                    f"The loss became NaN at step {state.step + 1} of {plan.stage.name}."
-                )
+            unread.append(stepper.gradients(state.stage, state.step))
             optimiser.param_groups[0]["lr"] = plan.rate(state.step)
             optimiser.step()
             state.step += 1
-            self._record(plan, terms, self._check() if state.step in checked else None, optimiser)
+            if state.step in checked or len(unread) == STEPS_AHEAD.get(trainee.device.type, 1):
+                losses, unread = self._read(plan, unread), []
+                accuracy = self._check() if state.step in checked else None
+                self._record(plan, losses, accuracy, optimiser)
+
+    def _read(self, plan: Plan, unread: Sequence[Terms]) -> dict[int, dict[str, float]]:
+        """The latest steps' losses, by step. This waits for the device."""
+        losses = {}
+        for step, terms in enumerate(unread, self.state.step - len(unread) + 1):
+            losses[step] = {name: float(value) for name, value in terms.items()}
+            if not all(map(math.isfinite, losses[step].values())):
+                self.trainee.load(self.state.best)
+                raise Diverged(f"The loss became NaN at step {step} of {plan.stage.name}.")
+        return losses
 
     def _check(self) -> float | None:
         """Keep the weights if they are the best so far or, with nothing to judge by, if sound."""
@@ -96,19 +108,23 @@ class Loop:
     def _record(
         self,
         plan: Plan,
-        terms: dict[str, float],
+        losses: dict[int, dict[str, float]],
         accuracy: float | None,
         optimiser: torch.optim.Optimizer,
     ) -> None:
-        state, name = self.state, plan.stage.name
-        done = sum(p.views for p in self.plans[: state.stage]) + state.step * plan.views_in_step
+        name, total = plan.stage.name, sum(each.views for each in self.plans)
+        before = sum(each.views for each in self.plans[: self.state.stage])
+        views = {step: before + step * plan.views_in_step for step in losses}
         if self.journal:
-            entry = {"stage": name, "step": state.step, "views": done, "loss": terms}
-            self.journal.log(entry | ({} if accuracy is None else {"validation": accuracy}))
+            for step, terms in losses.items():
+                entry = {"stage": name, "step": step, "views": views[step], "loss": terms}
+                validated = accuracy is not None and step == self.state.step
+                self.journal.log(entry | ({"validation": accuracy} if validated else {}))
             if self.journal.due():
                 self._save(optimiser)
         try:
-            report(self.title.format(stage=name), done, sum(p.views for p in self.plans), terms)
+            for step, terms in losses.items():
+                report(self.title.format(stage=name), views[step], total, terms)
         except Cancelled:
             self._save(optimiser)
             raise

@@ -1,7 +1,7 @@
 """How each paper uses each data set, and what it reports there. Importing this loads no torch."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 from fsrs_core.errors import ModelError
@@ -52,7 +52,7 @@ class Preset:
     episodes: int
     episodic: bool
     published: Mapping[int, float]
-    settings: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any]
 
 
 def preset(method: str, data_set: str) -> Preset:
@@ -61,11 +61,15 @@ def preset(method: str, data_set: str) -> Preset:
         raise ModelError(f"{method} has no paper's table. Choose one of: {', '.join(PAPERS)}.")
     if data_set not in DATA_SETS:
         raise ModelError(f"There is no preset {data_set}. Choose one of: {', '.join(DATA_SETS)}.")
-    longer = method in ("dcn", "baseline") and data_set == "nwpu"
+    settings: dict[str, Any] = {}
+    if method in ("dcn", "baseline") and data_set == "nwpu":
+        settings["epochs"] = 200
+    if method == "cs2tfsl":
+        settings["guard"] = False
     return Preset(
         "25/8/12" if (method, data_set) == ("rs-sskd", "nwpu") else DATA_SETS[data_set],
         _EPISODES.get(method, 600),
         method in _TRAINED_FOR_EACH_SHOT,
         _PUBLISHED[method].get(data_set, {}),
-        {"epochs": 200} if longer else {},
+        settings,
     )

@@ -12,7 +12,8 @@ from fsrs_core.errors import ImageryError
 from fsrs_core.evaluation.datasets import class_key
 from fsrs_core.storage import StrPath
 
-# The class names commonly used in the field. The papers' texts give only the counts.
+# The class names commonly used in the field. The papers' texts give only the counts, and on
+# UC Merced they differ: these are CLTP-ML's 10/5/6, where DCN has 10/6/5.
 _NAMED = {
     "ucm": (
         "agricultural baseballdiamond buildings chaparral denseresidential freeway harbor "

@@ -11,7 +11,7 @@ from fsrs_core.methods.base import Recipe
 from fsrs_core.methods.stages import Batch, Episodes, Shuffled, Stage, Terms
 from fsrs_core.training.team import Team
 from fsrs_core.training.trainee import Trainee
-from fsrs_core.training.views import Indices, ViewSource
+from fsrs_core.training.views import Indices, ViewSource, sent
 
 UNLIMITED_DRAWS = 1 << 30
 
@@ -51,15 +51,15 @@ class Stepper:
         )
         self._labels = np.pad(lessons.labels, (0, unlabelled), constant_values=-1)
 
-    def gradients(self, *place: int) -> dict[str, float]:
-        """Leave the gradients on the parameters, and return the loss by term."""
+    def gradients(self, *place: int) -> Terms:
+        """Leave the gradients on the parameters, and return the loss by term, on the device."""
         terms = self._backward(place)
         values = torch.stack([term.detach().float() for term in terms.values()])
         gradients = [p.grad for p in self._trainee.parameters() if p.grad is not None]
         self._team.average([values, *gradients, *self._trainee.running_statistics()])
         # A finite loss may still have gradients that are not: 0 times those is NaN.
         values = values + 0 * torch.nn.utils.get_total_norm(gradients)
-        return dict(zip(terms, values.tolist(), strict=True))
+        return dict(zip(terms, values, strict=True))
 
     def _backward(self, place: tuple[int, ...]) -> Terms:
         while True:
@@ -96,7 +96,7 @@ class Stepper:
             )
             for v in stage.views
         ]
-        labels = torch.from_numpy(self._labels[chips]).to(self._trainee.device)
+        labels = sent(self._labels[chips], self._trainee.device)
         autocast = self._trainee.autocast
         return Batch(hidden, labels, self._sampler, autocast, lessons.text, self._teacher)
 

@@ -82,7 +82,7 @@ def train(
     base = decode_classes(chips[0], settled, side, fewest=1)
     held_out = decode_classes(chips[1], settled, network.image_size, fewest=2)
     if len(base.classes) < 2:
-        raise ImageryError(f"Fewer than 2 training classes have a readable image.")
+        raise ImageryError("Fewer than 2 training classes have a readable image.")
     run = {
         **start.record.model_dump(mode="json", include={"method", "backbone_weights", "settings"}),
         "images": _digest(base, held_out),

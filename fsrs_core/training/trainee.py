@@ -46,12 +46,11 @@ class Trainee:
         with seeded(seed + 2):
             recipe.scaffold.update(recipe.build_scaffold(classes))
             if self.pretrained:
-                recipe.backbone = attach_adapters(recipe.backbone, ADAPTER_RANK)
+                frozen = placed_on(recipe.backbone, device, bf16=has_bf16(device))
+                recipe.backbone = attach_adapters(frozen, ADAPTER_RANK)
         self.recipe = placed_on(recipe, device)
         if not self.pretrained:
             self.recipe.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        elif has_bf16(device):
-            _cast_frozen_matrices(self.recipe.backbone)
 
     def parameters(self) -> list[nn.Parameter]:
         return [parameter for parameter in self.recipe.parameters() if parameter.requires_grad]
@@ -158,12 +157,3 @@ def _balanced_views(labels: Indices, draws: int) -> tuple[Indices, Indices]:
         chips.append(members[places % len(members)])
         drawn.append(places // len(members))
     return np.concatenate(chips), np.concatenate(drawn)
-
-
-def _cast_frozen_matrices(backbone: nn.Module) -> None:
-    """Autocast would otherwise convert them anew in every step."""
-    for module in backbone.modules():
-        if isinstance(module, nn.Linear | nn.MultiheadAttention):
-            for name, weight in list(module.named_parameters(recurse=False)):
-                if not weight.requires_grad:
-                    setattr(module, name, nn.Parameter(weight.bfloat16(), requires_grad=False))

@@ -15,7 +15,7 @@ _EPISODES = 100
 
 
 class Validation:
-    """The same episodes every time: 5-way 5-shot, or as near as the classes allow."""
+    """The same episodes every time: 5-way, with the shots that the recipe trains for, else 5."""
 
     def __init__(self, trainee: Trainee, data: LabelledImages) -> None:
         self._trainee, self._data = trainee, data
@@ -23,7 +23,7 @@ class Validation:
         self._labels = torch.from_numpy(data.labels)
         self._text = trainee.class_vectors(data.classes)
         smallest = int(np.bincount(data.labels).min())
-        shots = min(5, smallest // 2)
+        shots = min(getattr(trainee.recipe.settings, "shots", 5), smallest // 2)
         protocol = Protocol(min(5, len(data.classes)), shots, min(15, smallest - shots), _EPISODES)
         self._episodes = draw_episodes(self._labels, data.classes, protocol)
 

@@ -86,18 +86,25 @@ class ViewSource:
 
     def _render(self, chips: Indices, draws: Indices, kind: Augmentation, view: View) -> Tensor:
         side = self._backbone.image_size
-        images = torch.from_numpy(self.images.pixels[chips]).to(self._device) / 255
+        images = sent(self.images.pixels[chips], self._device) / 255
         chances = [
             np.random.default_rng([self._seed, self.images.keys[chip], draw]).random(CHANCES, "f")
             for chip, draw in zip(chips, draws, strict=True)
         ]
-        numbers = torch.from_numpy(draws).to(self._device)
-        drawn = torch.from_numpy(np.stack(chances)).to(self._device)
-        result = augment(images, drawn, numbers % 4, kind, side)
+        drawn, turns = sent(np.stack(chances), self._device), sent(draws % 4, self._device)
+        result = augment(images, drawn, turns, kind, side)
         if (draws == PLAIN).any():
-            plain = numbers == PLAIN
+            plain = sent(np.flatnonzero(draws == PLAIN), self._device)
             result[plain] = F.interpolate(images[plain], side, mode="bilinear", antialias=True)
         return view.apply(result, None if self._backbone.pretrained else round(side * view.scale))
+
+
+def sent(array: NDArray[Any], device: torch.device) -> Tensor:
+    """From pinned memory, so that the next batch is prepared while a GPU works on this one."""
+    tensor = torch.from_numpy(array)
+    if device.type == "cuda":
+        return tensor.pin_memory().to(device, non_blocking=True)
+    return tensor.to(device)
 
 
 def _stacked(rows: Sequence[list[Tensor]]) -> list[Tensor]:

@@ -42,16 +42,17 @@ def test_shared_alignment_is_dcn_eq_12_to_15():
             assert_close(module(maps)[i, j], both.mean() / 2)
 
 
-def test_separate_alignment_is_cltp_eq_3_to_5_on_unit_vectors():
-    module, maps = AlignedSimilarity(6, 5, shared=False), torch.randn(3, 6, 2, 2)
+@pytest.mark.parametrize("cosine", [False, True])
+def test_separate_alignment_is_cltp_eq_3_to_5(cosine):
+    module, maps = AlignedSimilarity(6, 5, shared=False, cosine=cosine), torch.randn(3, 6, 2, 2)
+    scaled = F.normalize if cosine else lambda values: values / math.sqrt(5)
     q, k, v = zip(*(module.project(one.flatten(1).T).chunk(3, 1) for one in maps), strict=True)
     for a in range(3):
         for b in range(3):
-            a_given_b = F.normalize(aligned(q[b], k[a], v[a]))
-            b_given_a = F.normalize(aligned(q[a], k[b], v[b]))
+            a_given_b = scaled(aligned(q[b], k[a], v[a]))
+            b_given_a = scaled(aligned(q[a], k[b], v[b]))
             terms = [
-                F.normalize(v[a])[r] @ b_given_a[r] + F.normalize(v[b])[r] @ a_given_b[r]
-                for r in range(4)
+                scaled(v[a])[r] @ b_given_a[r] + scaled(v[b])[r] @ a_given_b[r] for r in range(4)
             ]
             assert_close(module(maps)[a, b], sum(terms) / 4)
 
@@ -73,6 +74,12 @@ def test_position_contrast_is_ssmr_eq_1_with_the_distance_negated(positions):
                 positive = closeness(anchor, target)
                 losses.append((positive / (positive + negatives)).log().abs())
     assert_close(position_contrast(3 * anchors, targets, 0.5), sum(losses) / len(losses))
+
+
+def test_position_contrast_takes_a_bounded_sample_of_a_large_maps_anchors():
+    anchors, targets = torch.randn(2, 900, 4), torch.randn(2, 9, 4)
+    sampled = position_contrast(anchors[:, ::15], targets, 0.5)
+    assert_close(position_contrast(anchors, targets, 0.5), sampled)
 
 
 def test_distillation_is_the_divergence_from_the_teacher_and_never_moves_it():
