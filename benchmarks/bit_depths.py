@@ -7,7 +7,7 @@ import argparse
 import random
 import tempfile
 from collections.abc import Callable, Sequence
-from itertools import combinations, groupby
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -62,9 +62,11 @@ def main() -> None:
         for name, convert in VERSIONS.items():
             copies = converted(chips, convert, Path(scratch, name))
             predicted[name], truth = np.hstack([labels(copies, shots, s) for s in range(draws)])
-            print(f"{name}: {np.mean(predicted[name] == truth):.1%} right of {len(truth)}")
-    for one, other in combinations(VERSIONS, 2):
-        print(f"{one} and {other} agree on {np.mean(predicted[one] == predicted[other]):.1%}")
+    columns = {"the truth": truth, **predicted}
+    print(f"| Agreement over {len(truth)} labels | {' | '.join(columns)} |")
+    print("|---" * (len(columns) + 1) + "|")
+    for name, own in predicted.items():
+        print(f"| {name} | {' | '.join(f'{np.mean(own == x):.1%}' for x in columns.values())} |")
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import gradio as gr
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from fsrs_core.errors import FsrsError
@@ -20,6 +21,8 @@ def create_application(launch: Launch) -> FastAPI:
     sweep()
     app = FastAPI(openapi_url=None)
     app.add_middleware(_IntoProject, launch=launch)
+    if launch.private:
+        app.add_middleware(_uncompressed)
     app.add_middleware(Guard, launch=launch)
     for failure in (FsrsError, OSError, Exception):
         app.add_exception_handler(failure, _plain_error)
@@ -46,6 +49,17 @@ def create_application(launch: Launch) -> FastAPI:
 
 def _plain_error(request: Request, error: Exception) -> Response:
     return JSONResponse({"error": explain_failure(error)}, 400)
+
+
+def _uncompressed(app: ASGIApp) -> ASGIApp:
+    """Gradio packs its scripts anew for each request, which on one machine only costs time."""
+
+    async def call(scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http":
+            del MutableHeaders(scope=scope)["accept-encoding"]
+        await app(scope, receive, send)
+
+    return call
 
 
 class _FreshFiles(StaticFiles):

@@ -1,7 +1,7 @@
 """The page: its tabs, its theme and the files that it loads."""
 
 from importlib import import_module
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from types import ModuleType
 
@@ -22,8 +22,7 @@ router = APIRouter()
 
 
 def views() -> dict[str, ModuleType]:
-    names = [f"{__package__}.views.{name}" for name in (*_STEPS, *_EXTRAS)]
-    return {name.rpartition(".")[2]: import_module(name) for name in names if find_spec(name)}
+    return {name: import_module(f".views.{name}", __package__) for name in (*_STEPS, *_EXTRAS)}
 
 
 def build_page() -> gr.Blocks:
@@ -91,6 +90,4 @@ def view_styles() -> Response:
 
 @router.get("/plotly.js")
 def plotly_script() -> FileResponse:
-    from importlib.resources import files
-
     return FileResponse(str(files("plotly") / "package_data" / "plotly.min.js"))

@@ -1,14 +1,19 @@
 """Start the app."""
 
+import gc
 import os
 import socket
 import threading
 import webbrowser
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from fsrs_core.errors import FsrsError
 
 from .launch import Launch
+
+if TYPE_CHECKING:
+    import uvicorn
 
 DEFAULT_PORT = 7860
 _PORTS_TRIED = 20
@@ -34,20 +39,28 @@ def serve(
     launch = Launch(host, password or os.environ.get("FSRS_PASSWORD"), data_root, backbone)
     listener = _listen(host, port)
     os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
-
-    import uvicorn
-
-    from .application import create_application
-
-    server = uvicorn.Server(
-        uvicorn.Config(create_application(launch), log_level="warning", timeout_graceful_shutdown=1)
-    )
+    server = _build_server(launch)
     shown_host = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
     address = f"http://{shown_host}:{listener.getsockname()[1]}"
     print(f"FSRS Workbench is running at {address} (Ctrl+C stops it)", flush=True)
     if open_browser:
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     server.run([listener])
+
+
+def _build_server(launch: Launch) -> "uvicorn.Server":
+    # What imports make lives for ever, so looking through it for garbage only slows the start.
+    gc.disable()
+    import uvicorn
+
+    from .application import create_application
+
+    config = uvicorn.Config(
+        create_application(launch), log_level="warning", timeout_graceful_shutdown=1
+    )
+    gc.freeze()
+    gc.enable()
+    return uvicorn.Server(config)
 
 
 def _listen(host: str, port: int | None) -> socket.socket:

@@ -24,6 +24,7 @@ _IS_ENCRYPTED, _HAS_UTF8_NAME = 0x1, 0x800
 _NAME_ENCODINGS = ["gb18030", "cp850", "cp866", "cp932"]
 _FORBIDDEN = re.compile(r'[\0-\x1f<>:"|?*]|[. ]$' if os.name == "nt" else r"\0")
 _DEEPEST = 64
+_LONGEST_NAME_BYTES = 255
 _SPLIT_IT = "Give the files in parts, or as a folder on the command line."
 
 
@@ -145,7 +146,15 @@ def place(folder: Path, name: str) -> Path:
     parts = [part for part in re.sub("^[A-Za-z]:/", "", name).split("/") if part.strip(". ")]
     if len(parts) > _DEEPEST:
         raise OSError(errno.ENAMETOOLONG, "too many folders deep")
-    return folder.joinpath(*(_FORBIDDEN.sub("_", part) for part in parts))
+    return folder.joinpath(*(_shortened(_FORBIDDEN.sub("_", part)) for part in parts))
+
+
+def _shortened(name: str) -> str:
+    """Windows counts a name's characters and Linux its bytes, so a Chinese one may not fit."""
+    raw = name.encode(errors="replace")
+    if len(raw) <= _LONGEST_NAME_BYTES:
+        return name
+    return f"{raw[:200].decode(errors='ignore')}~{zlib.crc32(raw):08x}{name[-10:]}"
 
 
 def _vacant_place(folder: Path, name: str) -> Path:

@@ -26,6 +26,7 @@ _SAMPLE = 1024
 _PICTURE_STEPS = (1 / 255, 1, 257, 256)
 # In widths of the stretch. Sunlit cloud reaches about four beyond white.
 _FAR = 6
+_WHERE_TO_NAME = 'under "What the model sees" in the app, or with `fsrs predict --bands`'
 
 
 class Conversion(NamedTuple):
@@ -55,14 +56,16 @@ def match_bands(pixels: Pixels, rendering: Rendering) -> tuple[Bands, str]:
             return natural.bands, ""
         red, green, blue = (order[band - 1] + 1 for band in rendering.bands)
         return (red, green, blue), ""
+    if rendering.other_bands and max(rendering.other_bands) <= count:
+        return rendering.other_bands, ""
     unlike = f"It has {_bands(count)}, but the model was fitted on {rendering.band_count}"
     if rendering.is_natural and natural.is_sure and rendering.band_count != 2 and count != 2:
         if count == 1:
             return natural.bands, f"{unlike}; it was read as grey."
         return natural.bands, f"{unlike}; bands {format_bands(natural.bands)} were taken."
     raise FileFault(
-        f"{unlike}. Choose the three that match its bands {format_bands(rendering.bands)} with "
-        "`fsrs predict --bands` (Sentinel-2 true colour is 4,3,2)."
+        f"{unlike}. Choose the three that match the model's bands {format_bands(rendering.bands)} "
+        f"{_WHERE_TO_NAME} (Sentinel-2 true colour is 4,3,2)."
     )
 
 
@@ -86,17 +89,16 @@ def match_units(pixels: Pixels, bands: Bands, rendering: Rendering) -> Conversio
         return as_support._replace(gain=gain)
     if units == rendering.units:
         return _checked(pixels, sample, _with_own_offset(pixels, rendering), rendering)
+    is_named = rendering.query_bands is not None or bands == rendering.other_bands
     if rendering.units == "8-bit":
-        conversion = _to_picture(pixels, sample, units, rendering)
+        conversion = _to_picture(pixels, sample, units, is_named)
     elif units == "8-bit":
         conversion = _from_picture(rendering)
     else:
         conversion = _between_measurements(pixels, sample, units, rendering)
     if conversion is None:
-        can_name = rendering.units == "8-bit" and len(set(bands)) == 3 and not rendering.query_bands
-        hint = (
-            " If it is reflectance, name its bands with `fsrs predict --bands`." if can_name else ""
-        )
+        can_name = rendering.units == "8-bit" and len(set(bands)) == 3 and not is_named
+        hint = f" If it is reflectance, name its bands {_WHERE_TO_NAME}." if can_name else ""
         raise FileFault(
             f"It holds {UNIT_NAMES[units]} ({_range(sample)}), but the model was fitted on "
             f"{UNIT_NAMES[rendering.units]}, and the file doesn't say how the two compare. Export "
@@ -158,11 +160,11 @@ def _range(sample: NDArray[Any]) -> str:
 
 
 def _to_picture(
-    pixels: Pixels, sample: NDArray[Any], units: Units, rendering: Rendering
+    pixels: Pixels, sample: NDArray[Any], units: Units, is_named: bool
 ) -> Conversion | None:
-    """Measured values for a model of 8-bit pictures."""
+    """Measured values for a model of 8-bit pictures. Naming the bands vouches for reflectance."""
     gain = COUNTS_PER_REFLECTANCE if units == "fraction" else 1
-    is_reflectance = pixels.is_known_reflectance or rendering.query_bands is not None
+    is_reflectance = pixels.is_known_reflectance or is_named
     if pixels.is_scaled and units != "fraction":
         return None  # Its scale leads to radiance or temperature.
     middle = np.median(finite(sample)) * gain

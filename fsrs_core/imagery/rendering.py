@@ -19,6 +19,7 @@ class RenderingOptions(BaseModel):
         stretch: the values shown as black and as white, after the offset.
         offset: added to every value, as -1000 for Sentinel-2 from 2022 on.
         gamma: above 1 brightens the shadows.
+        other_bands: the same three colours in files with another number of bands.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
@@ -26,6 +27,7 @@ class RenderingOptions(BaseModel):
     stretch: tuple[float, float] | None = None
     offset: float | None = None
     gamma: float | None = None
+    other_bands: BandNumbers | None = None
 
 
 class Rendering(BaseModel):
@@ -36,6 +38,7 @@ class Rendering(BaseModel):
         reason: why these bands.
         is_natural: whether they are the file's own true colour, which other files have too.
         query_bands: bands named for later files, in place of `bands`.
+        other_bands: the same, for only those files whose band count is not the support's.
         band_count, band_names, units: what the support chips hold.
         is_reflectance: whether their values look like reflectance, as a fraction or times 10,000.
         picture_step: the size of one level, if they are 8-bit pictures kept in a wider type.
@@ -50,6 +53,7 @@ class Rendering(BaseModel):
     reason: str = "in the file's order"
     is_natural: bool = True
     query_bands: BandNumbers | None = None
+    other_bands: BandNumbers | None = None
     band_count: Annotated[int, Field(ge=1, le=MAX_BANDS)] = 3
     band_names: tuple[str, ...] = ()
     units: Units = "8-bit"
@@ -86,4 +90,6 @@ class Rendering(BaseModel):
             text += f" with gamma {self.stretch.gamma:g}"
         if self.query_bands:
             text += f". Queries use bands {format_bands(self.query_bands)}"
+        elif self.other_bands:
+            text += f". Files with other bands use {format_bands(self.other_bands)}"
         return f"{text}."

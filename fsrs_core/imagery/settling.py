@@ -113,6 +113,7 @@ def settle(surveys: Sequence[Survey], options: RenderingOptions) -> Rendering:
         bands=choice.bands,
         reason="as chosen" if options.bands else choice.reason,
         is_natural=is_natural,
+        other_bands=options.other_bands,
         band_count=count,
         band_names=names if all(names) and len(set(names)) == count else (),
         units=units,

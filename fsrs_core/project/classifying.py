@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     Fit = Callable[[list[Chip], list[Chip]], FewShotClassifier]
 
+CHIPS_THAT_REPAY_INT8 = 2_000
 _MODELS_KEPT = 4
 _models: "dict[Path, FewShotClassifier]" = {}
 _turns: defaultdict[Project, threading.RLock] = defaultdict(threading.RLock)
@@ -97,6 +98,22 @@ def load_ahead(backbone: str | None) -> None:
     with suppress(FsrsError):
         locate(backbone or DEFAULT_BACKBONE, download=False)
         create_backbone(backbone or DEFAULT_BACKBONE)
+
+
+def int8_would_repay(project: Project) -> bool:
+    """Whether so many chips await a CPU that int8 saves more time than its build takes.
+
+    Classified chips count against it: their features are cached, but not in int8.
+    """
+    with project.reading() as db:
+        (queries,) = db.execute("SELECT count(*) FROM chips WHERE role = 'query'").fetchone()
+        (classified,) = db.execute("SELECT count(*) FROM results").fetchone()
+    settings = project.settings
+    if settings.precision != "auto" or queries - 2 * classified < CHIPS_THAT_REPAY_INT8:
+        return False
+    from fsrs_core.inference.hardware import pick_device
+
+    return settings.device in ("auto", "cpu") and pick_device(settings.device).type == "cpu"
 
 
 def check_classes(project: Project) -> None:

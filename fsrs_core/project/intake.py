@@ -1,11 +1,11 @@
-"""Taking an analyst's files into a project, and the report on each of them."""
+"""Taking an analyst's files into a project."""
 
 import os
 import re
 import shutil
 import uuid
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -14,11 +14,13 @@ from fsrs_core import imagery
 from fsrs_core.errors import ImageryError
 from fsrs_core.examples import Example
 from fsrs_core.imagery import Chip, Remark, Rendering, label_key
+from fsrs_core.imagery.folders import lies_within
 from fsrs_core.imagery.sidecars import find_sidecars, is_litter
 from fsrs_core.progress import report
 from fsrs_core.project.database import ProjectError
 from fsrs_core.project.library import UNTITLED
-from fsrs_core.project.records import Role
+from fsrs_core.project.records import Role, StoredChip
+from fsrs_core.project.remarks import insert_remarks, judge_again, update_remarks
 from fsrs_core.project.state import write_state
 from fsrs_core.project.store import CHIP_FILES, Project
 
@@ -49,7 +51,7 @@ def add_files(
         copies = {}
         for index, (chip, digest) in enumerate(fresh.items()):
             report("Copying", index, len(fresh))
-            copies[replace(chip, path=_copy(chip.path, folder / str(index)))] = digest
+            copies[replace(chip, path=_copy(chip.path, folder / str(index), within))] = digest
         return _store(project, copies, role, [*earlier, *found.remarks, *repeats])
     except BaseException as error:
         shutil.rmtree(folder, ignore_errors=True)
@@ -62,11 +64,11 @@ def add_upload(
     project: Project, upload: Path, role: Role, label: str | None = None
 ) -> Counter[str]:
     """`add_files` for a drop."""
+    # Queries are named from the folder that was given, as on the command line.
+    entries = [entry for entry in upload.iterdir() if not is_litter(entry.name)]
+    is_one_folder = len(entries) == 1 and entries[0].is_dir()
+    source = entries[0] if role == "query" and is_one_folder else upload
     with unpacked(upload) as remarks:
-        # Queries are named from the folder that was given, as on the command line.
-        entries = [entry for entry in upload.iterdir() if not is_litter(entry.name)]
-        is_one_folder = len(entries) == 1 and entries[0].is_dir()
-        source = entries[0] if role == "query" and is_one_folder else upload
         return add_files(project, source, role, label, upload, remarks)
 
 
@@ -89,17 +91,6 @@ def add_example(project: Project, example: Example) -> None:
     project.set_state("credit", example.credit)
     if project.name == UNTITLED:
         project.rename(example.title)
-
-
-def count_remarks(project: Project) -> dict[str, int]:
-    with project.reading() as db:
-        return dict(db.execute("SELECT verdict, count(*) FROM remarks GROUP BY verdict"))
-
-
-def list_remarks(project: Project) -> list[tuple[int | None, Role, str, str, str]]:
-    """The intake report: chip id, role, file name, verdict and reason; the latest drop first."""
-    with project.reading() as db:
-        return db.execute("SELECT * FROM remarks ORDER BY rowid DESC").fetchall()
 
 
 def _aimed_at(label: str, chips: Sequence[Chip], project: Project) -> list[Chip]:
@@ -140,10 +131,11 @@ def _file_name(name: str) -> str:
     return name.rpartition("/")[2]
 
 
-def _copy(image: Path, stem: Path) -> Path:
+def _copy(image: Path, stem: Path, within: Path | None) -> Path:
     """Files are kept under numbers, as users' names don't suit every file system."""
     for file in filter(None, [image, *find_sidecars(image)]):
-        if os.access(file, os.R_OK):
+        leads_out = within and file.is_symlink() and not lies_within(file, within)
+        if os.access(file, os.R_OK) and not leads_out:
             shutil.copyfile(file, f"{stem}{file.name[len(image.stem) :]}")
     return stem.with_suffix(image.suffix)
 
@@ -157,23 +149,38 @@ def _store(
         rendering = _rendering(project, support + chips)
         verdicts = imagery.inspect_chips(support + chips, rendering)[len(support) :]
         kept = [chip for chip, v in zip(chips, verdicts, strict=True) if v.verdict != "skipped"]
+        touched = _queries_touched(project, rendering, {copies[chip] for chip in kept})
+        revised = judge_again(touched, rendering, support + kept)
     else:
         rendering = project.rendering if support else _rendering(project, chips)
         verdicts = imagery.inspect_chips(chips, rendering, support)
-        kept = chips  # One that can't be read still gets its row in the results.
+        kept, revised = chips, {}  # One that can't be read still gets its row in the results.
     with project.writing() as db:
-        ids = dict(
-            zip(kept, project.insert_chips(db, kept, [copies[c] for c in kept], role), strict=True)
-        )
+        new_ids = project.insert_chips(db, kept, [copies[chip] for chip in kept], role)
+        ids = dict(zip(kept, new_ids, strict=True))
         rows = [(ids.get(chip), verdict) for chip, verdict in zip(chips, verdicts, strict=True)]
         rows += [(None, remark) for remark in remarks]
-        db.executemany(
-            "INSERT INTO remarks VALUES (?, ?, ?, ?, ?)",
-            [(chip_id, role, r.name, r.verdict, r.reason) for chip_id, r in reversed(rows)],
-        )
+        insert_remarks(db, role, rows)
+        update_remarks(db, revised)
         if rendering:
             write_state(db, "rendering", rendering.model_dump(mode="json"))
+    project.delete_files(project.relative(chip.path) for chip in chips if chip not in ids)
     return Counter(remark.verdict for _, remark in rows)
+
+
+def _queries_touched(
+    project: Project, rendering: Rendering | None, fingerprints: Collection[str]
+) -> list[StoredChip]:
+    """The queries whose verdict may change with these new labelled chips."""
+    old, queries = project.rendering, project.chips("query")
+    same_kind = (
+        old and rendering and (old.band_count, old.units) == (rendering.band_count, rendering.units)
+    )
+    if not same_kind or not project.support():
+        return queries
+    with project.reading() as db:
+        digests = dict(db.execute("SELECT id, fingerprint FROM chips"))
+    return [stored for stored in queries if digests.get(stored.id) in fingerprints]
 
 
 def _rendering(project: Project, chips: Sequence[Chip]) -> Rendering | None:

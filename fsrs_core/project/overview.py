@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from fsrs_core.project.intake import count_remarks
+from fsrs_core.project.remarks import count_remarks
 from fsrs_core.project.results import digest_inputs
 from fsrs_core.project.store import Project
 

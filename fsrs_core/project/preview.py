@@ -6,6 +6,8 @@ from typing import NamedTuple
 from fsrs_core import imagery
 from fsrs_core.imagery import Rendering, RenderingOptions
 from fsrs_core.project.records import Role, StoredChip
+from fsrs_core.project.remarks import judge_again, update_remarks
+from fsrs_core.project.state import write_state
 from fsrs_core.project.store import Project
 
 _CHIPS_SHOWN = 7
@@ -29,10 +31,15 @@ def preview(project: Project, options: RenderingOptions) -> tuple[Rendering, lis
 
 
 def adopt(project: Project, options: RenderingOptions) -> None:
-    """Use the options for thumbnails now, and for the next model."""
+    """Use the options for thumbnails and the intake report now, and for the next model."""
     rendering = _settle(project, options)
+    support = project.chips("support")
+    revised = judge_again(support, rendering)
+    revised |= judge_again(project.chips("query"), rendering, [stored.chip for stored in support])
     project.update_settings(rendering=options)
-    project.set_state("rendering", rendering.model_dump(mode="json"))
+    with project.writing() as db:
+        write_state(db, "rendering", rendering.model_dump(mode="json"))
+        update_remarks(db, revised)
 
 
 def _settle(project: Project, options: RenderingOptions) -> Rendering:

@@ -144,7 +144,7 @@ class Project:
         with self.writing() as db:
             unused = _delete_chips(db, members)
             db.execute("DELETE FROM classes WHERE name = ?", (name,))
-        self._delete_files(unused)
+        self.delete_files(unused)
 
     def chips(self, role: Role | None = None) -> list[StoredChip]:
         """The chips, in the order in which they were added."""
@@ -188,7 +188,7 @@ class Project:
     def remove_chips(self, ids: Iterable[int]) -> None:
         with self.writing() as db:
             unused = _delete_chips(db, ids)
-        self._delete_files(unused)
+        self.delete_files(unused)
 
     def correct(self, labels: Mapping[int, str]) -> None:
         """Give chips, by id, the analyst's labels, as one step to undo. New names make classes."""
@@ -212,7 +212,8 @@ class Project:
     def undo_steps(self) -> int:
         return self._value("SELECT count(DISTINCT step) FROM corrections")
 
-    def _delete_files(self, paths: Iterable[str]) -> None:
+    def delete_files(self, paths: Iterable[str]) -> None:
+        """Delete copied chips, with their sidecars, that no row names."""
         for image in (self.file(path) for path in paths if path.startswith(f"{CHIP_FILES}/")):
             for file in filter(None, [*find_sidecars(image), image]):
                 # Windows keeps a file that is being read. It goes when the project does.

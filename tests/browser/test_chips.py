@@ -6,25 +6,23 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.browser
 
 
-def answer(app, text, action):
-    app.page.locator("dialog input").fill(text)
-    app.page.locator("dialog").get_by_role("button", name=action).click()
-
-
 def test_classes_are_built_by_hand(app, support_dir, query_dir):
     page, row = app.page, app.page.locator(".class-row")
     app.press("New class")
-    answer(app, "Dunes", "Add class")
+    app.answer("Dunes", "Add class")
     expect(row).to_contain_text("Empty")
     for folder, names in ((support_dir, ["00.png", "01.png"]), (query_dir, ["05.png"])):
         files = [folder / "sand" / name for name in names]
         app.finish(lambda files=files: app.drop(".class-row", *files))
     expect(row).to_contain_text("3 chips")
 
+    row.get_by_alt_text("05.png").click()
+    expect(page.locator("dialog .enlarged")).to_have_js_property("naturalWidth", 32)
+    app.press("Close")
     app.press("Remove 00.png")
     expect(row).to_contain_text("2 chips")
     app.press("Rename")
-    answer(app, "Désert 沙漠", "Save")
+    app.answer("Désert 沙漠", "Save")
     expect(row).to_contain_text("Désert 沙漠")
     page.reload()
     expect(row.locator("img")).to_have_count(2)
@@ -56,10 +54,11 @@ def test_bad_input_is_named_and_what_was_loaded_stays(app, draw_chips, tmp_path)
     app.add_chips(folder)
     page.get_by_role("button", name="Intake report").click()
     expect(page.locator("dialog tbody tr")).to_contain_text(["cut.tif"])
-    app.press("Close")
+    app.press("Forget files left out")
+    expect(page.locator(".chips-bar .badge")).to_have_count(0)
 
     page.locator("#query-zone").get_by_role("button", name="Path…").click()
-    answer(app, str(tmp_path / "missing"), "Open")
+    app.answer(str(tmp_path / "missing"), "Open")
     expect(alert).to_contain_text("There is nothing at")
     app.show("classify")
     app.press("Classify")
@@ -80,6 +79,6 @@ def test_the_preview_follows_the_bands_and_thumbnails_follow_apply(app, support_
     expect(page.locator("dialog .notice")).to_contain_text("have only 3")
     page.get_by_label("Preset").select_option(label="Blue, green, red")
     expect(sample).not_to_have_attribute("src", natural)
-    app.press("Apply")
+    app.complete(lambda: app.press("Apply"))
     expect(page.locator(".chips-bar")).to_contain_text("3,2,1")
     assert page.request.get(app.server.url + thumbnail.get_attribute("src")).body() != before

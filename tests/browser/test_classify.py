@@ -15,8 +15,7 @@ pytestmark = pytest.mark.browser
 
 
 def downloaded_rows(app):
-    app.show("export")
-    with app.download("Download CSV").open(encoding="utf-8-sig", newline="") as file:
+    with app.download_csv().open(encoding="utf-8-sig", newline="") as file:
         return list(csv.DictReader(file))
 
 
@@ -126,14 +125,25 @@ def test_a_trained_checkpoint_appears_in_the_picker(app, support_dir, draw_chips
     form.get_by_label("Backbone").fill("tiny")
     form.get_by_label("Backbone").press("Enter")
     form.get_by_label("Budget").fill("600")
-    job = app.finish(lambda: app.press("Start training"))
-    assert job["state"] == "done", job["message"]
+    app.complete(lambda: app.press("Start training"))
     expect(page.locator("#train-view .trace").first).to_be_attached()
 
     app.show("classify")
     pick(app, "Coastal")
     app.classify()
     assert "Coastal" in app.project.run.settings.checkpoint
+
+
+def test_weights_that_are_out_of_reach_lead_to_a_local_file(app, support_dir):
+    app.project.update_settings(backbone="hf-hub:absent/weights")
+    app.add_chips(support_dir)
+    app.show("classify")
+    assert app.finish(lambda: app.press("Classify"))["state"] == "failed"
+    expect(app.page.locator(".offers")).to_contain_text("huggingface.co/absent/weights")
+    app.press("Use local weights…")
+    app.complete(lambda: app.answer("tiny", "Open"))
+    expect(app.page.locator(".run-card")).to_contain_text("The model is ready")
+    expect(app.page.locator(".offers")).to_be_empty()
 
 
 def test_names_stay_text_in_every_view(app, support_dir, tmp_path):

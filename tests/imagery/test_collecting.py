@@ -185,3 +185,11 @@ def test_limits(tmp_path, monkeypatch, limit):
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(LimitError, match="where the limit is 1"):
         collect(pack(tmp_path / "a.zip", CLEAN), labelled=True)
+
+
+def test_names_too_long_for_this_system_are_kept_apart(tmp_path):
+    with zipfile.ZipFile(tmp_path / "long.zip", "w") as archive:
+        for middle in "ab":
+            archive.writestr(f"{'森林' * 50}{middle}{'x' * 20}.png", middle)
+    chips = collect(tmp_path / "long.zip", labelled=False).chips
+    assert sorted(chip.path.read_text() for chip in chips) == ["a", "b"]

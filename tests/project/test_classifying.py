@@ -109,3 +109,12 @@ def test_a_comparison_is_kept_and_goes_stale_with_the_labels(filled_project):
 def test_the_page_is_built_without_torch():
     build = "import sys, ui.application as a; a.create_application(a.Launch())"
     subprocess.run([sys.executable, "-c", f"{build}; sys.exit('torch' in sys.modules)"], check=True)
+
+
+def test_int8_is_offered_only_for_many_chips_that_are_not_yet_embedded(filled_project, monkeypatch):
+    filled_project.update_settings(device="cpu")
+    assert not classifying.int8_would_repay(filled_project)
+    monkeypatch.setattr(classifying, "CHIPS_THAT_REPAY_INT8", 10)
+    assert classifying.int8_would_repay(filled_project)
+    classify(filled_project)
+    assert not classifying.int8_would_repay(filled_project)

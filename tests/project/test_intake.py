@@ -1,12 +1,15 @@
 import shutil
 
+import numpy as np
 import pytest
+import rasterio
 
 from fsrs_core.errors import Cancelled, ImageryError
 from fsrs_core.imagery import RenderingOptions, footprint
 from fsrs_core.progress import reporting_to
-from fsrs_core.project import preview
-from fsrs_core.project.intake import add_files, add_upload, list_remarks
+from fsrs_core.project import classify, load_results, preview
+from fsrs_core.project.intake import add_files, add_upload
+from fsrs_core.project.remarks import list_remarks
 
 
 @pytest.fixture
@@ -63,7 +66,7 @@ def test_a_table_in_the_drop_gives_the_labels(empty_project, support_dir, upload
 
 def test_a_dropped_table_cannot_name_files_outside_the_drop(empty_project, support_dir, upload):
     (upload / "labels.csv").write_text(f"file,label\n{support_dir / 'sand' / '00.png'},sand\n")
-    with pytest.raises(ImageryError, match=r"^The drop holds no"):
+    with pytest.raises(ImageryError, match=r"^The drop gives no chips"):
         add_upload(empty_project, upload, "support")
     assert empty_project.chips() == []
 
@@ -105,3 +108,50 @@ def test_a_preview_changes_nothing_until_it_is_adopted(filled_project):
     assert filled_project.rendering.bands == (1, 2, 3)
     preview.adopt(filled_project, swapped)
     assert filled_project.rendering.bands == filled_project.settings.rendering.bands == (3, 2, 1)
+
+
+def verdicts(project):
+    return {name: (verdict, reason) for _, _, name, verdict, reason in list_remarks(project)}
+
+
+def test_a_file_given_again_has_one_remark_and_leaves_no_copy(empty_project, draw_chips, tmp_path):
+    cut = draw_chips(tmp_path, 1) / "sand" / "cut.tif"
+    cut.write_bytes(b"II*\0")
+    for _ in range(2):
+        add_files(empty_project, tmp_path, "support")
+    assert [row[2] for row in list_remarks(empty_project)].count("sand/cut.tif") == 1
+    assert not list(empty_project.folder.rglob("*.tif"))
+
+
+@pytest.mark.parametrize("has_support", [False, True])
+def test_a_query_that_later_comes_as_a_labelled_chip_is_named(
+    empty_project, support_dir, query_dir, has_support
+):
+    if has_support:
+        add_files(empty_project, support_dir, "support")
+    add_files(empty_project, query_dir / "sand", "query")
+    assert verdicts(empty_project)["05.png"] == ("taken", "")
+    add_files(empty_project, query_dir, "support")
+    assert 'also a labelled chip of "sand"' in verdicts(empty_project)["05.png"][1]
+
+
+def test_naming_the_bands_of_other_files_makes_them_usable(filled_project, support_dir, tmp_path):
+    with rasterio.open(support_dir / "sand" / "00.png") as chip:
+        stack = np.concatenate([chip.read()[::-1], 255 - chip.read()])
+    with rasterio.open(tmp_path / "six.tif", "w", "GTiff", 32, 32, 6, dtype="uint8") as file:
+        file.write(stack)
+    add_files(filled_project, tmp_path / "six.tif", "query")
+    assert "What the model sees" in verdicts(filled_project)["six.tif"][1]
+
+    preview.adopt(filled_project, RenderingOptions(other_bands=(3, 2, 1)))
+    classify(filled_project)
+    assert verdicts(filled_project)["six.tif"] == ("taken", "")
+    assert load_results(filled_project).predictions.labels[-1] == "sand"
+
+
+def test_a_sidecar_that_links_out_of_bounds_is_not_copied(empty_project, draw_chips, tmp_path):
+    root = draw_chips(tmp_path / "root", 1)
+    (tmp_path / "private.txt").write_text("private")
+    (root / "sand" / "00.prj").symlink_to(tmp_path / "private.txt")
+    add_files(empty_project, root, "support", within=root)
+    assert (len(empty_project.chips()), list(empty_project.folder.rglob("*.prj"))) == (3, [])

@@ -7,7 +7,8 @@ from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel
 
 from fsrs_core import examples, imagery
-from fsrs_core.project import Role, intake, preview
+from fsrs_core.errors import ImageryError
+from fsrs_core.project import Role, intake, preview, remarks
 
 from ..shell import CurrentLaunch, CurrentProject, panel, start_job
 from ..uploads import uploaded
@@ -76,7 +77,12 @@ def remove(project: CurrentProject, ids: Annotated[list[int], Body(embed=True)])
 
 @router.get("/report")
 def report(project: CurrentProject) -> list[Any]:
-    return intake.list_remarks(project)
+    return remarks.list_remarks(project)
+
+
+@router.post("/report/dismiss")
+def dismiss(project: CurrentProject) -> None:
+    remarks.dismiss_left_out(project)
 
 
 @router.post("/classes/add")
@@ -98,16 +104,22 @@ class RenderingForm(BaseModel):
     """`RenderingOptions` as typed. What is left empty is settled from the chips."""
 
     bands: str = ""
+    other_bands: str = ""
     black: float | None = None
     white: float | None = None
     offset: float | None = None
     gamma: float | None = None
 
     def options(self) -> imagery.RenderingOptions:
+        if self.white is None and self.black is not None:
+            raise ImageryError("Give the value for white too.")
         stretch = None if self.white is None else (self.black or 0, self.white)
-        bands = imagery.parse_bands(self.bands) if self.bands.strip() else None
+        bands, others = (
+            imagery.parse_bands(text) if text.strip() else None
+            for text in (self.bands, self.other_bands)
+        )
         return imagery.RenderingOptions(
-            bands=bands, stretch=stretch, offset=self.offset, gamma=self.gamma
+            bands=bands, other_bands=others, stretch=stretch, offset=self.offset, gamma=self.gamma
         )
 
 
@@ -136,5 +148,6 @@ def preview_rendering(project: CurrentProject, form: RenderingForm) -> dict[str,
 
 
 @router.post("/rendering/adopt")
-def adopt_rendering(project: CurrentProject, form: RenderingForm) -> None:
-    preview.adopt(project, form.options())
+def adopt_rendering(project: CurrentProject, form: RenderingForm) -> dict[str, str]:
+    options = form.options()
+    return start_job(project, "intake", "Applying", lambda: preview.adopt(project, options))

@@ -11,6 +11,7 @@ from fsrs_core import project as projects
 from fsrs_core.backbones import DEFAULT_BACKBONE
 from fsrs_core.methods import METHODS, method_info
 from fsrs_core.project import DEVICE, Project, comparing
+from fsrs_core.project.classifying import int8_would_repay
 from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
 
 from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
@@ -47,7 +48,9 @@ def _fields() -> dict[str, Any]:
             narrow: dict[str, Any] = {"min_width": 100, "filterable": False}
             fields["device"] = gr.Dropdown(["auto", "cpu", "cuda", "mps"], label="Device", **narrow)
             fields["precision"] = gr.Dropdown(["auto", "fp32", "int8"], label="Precision", **narrow)
-            fields["seed"] = gr.Number(label="Seed", precision=0, min_width=80)
+            fields["seed"] = gr.Number(
+                label="Seed", precision=0, minimum=0, maximum=2**31, min_width=80
+            )
     return fields
 
 
@@ -113,7 +116,7 @@ def start(project: CurrentProject) -> dict[str, str]:
 @router.post("/choose/{name}")
 def choose(project: CurrentProject, name: str, value: Text, launch: CurrentLaunch) -> None:
     """Take up an offer that the view makes, as if it had been picked in the form."""
-    if name in ("method", "precision"):
+    if name in ("method", "precision", "backbone"):
         project.update_settings(**_changes(name, value, launch))
 
 
@@ -135,6 +138,7 @@ def outcome(project: CurrentProject) -> dict[str, Any]:
     return {
         "titles": {name: info.title for name, info in METHODS.items()},
         "comparison": comparing.last_comparison(project),
+        "offer_int8": int8_would_repay(project),
         **_tally(project),
     }
 

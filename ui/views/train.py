@@ -27,7 +27,7 @@ def build() -> None:
 
 def _fields() -> list[Any]:
     methods = [(info.title, name) for name, info in METHODS.items() if info.paper_backbone]
-    backbones = [_PAPERS_BACKBONE, *((title, name) for name, title in BACKBONES.items())]
+    backbones = [*((title, name) for name, title in BACKBONES.items()), _PAPERS_BACKBONE]
     return [
         gr.Textbox("My checkpoint", label="Name", info="What the Classify view will call it."),
         gr.Dropdown(methods, label="Method", filterable=False),
@@ -42,6 +42,7 @@ def _fields() -> list[Any]:
             label="Budget",
             info="Image views in all. 0 runs the paper's whole schedule, which is work for a GPU.",
             precision=0,
+            minimum=0,
         ),
         gr.Textbox(
             label="Split file",

@@ -4,6 +4,7 @@ import { post } from "../shell/api.js";
 import { button, count, h, number, swatch } from "../shell/dom.js";
 import { chipTile, virtualGrid } from "../shell/grid.js";
 import { askText, confirmDialog, dialog } from "../shell/overlay.js";
+import { thumbnailUrl } from "../shell/state.js";
 import { acceptDrops, uploadButton } from "../shell/upload.js";
 import { addUpload } from "./adding.js";
 
@@ -15,13 +16,20 @@ export function removableTile(id, name, onRemoved) {
     onRemoved?.(id);
   }
   const cross = h("button.remove-chip", { type: "button", "aria-label": `Remove ${name}`, onclick: remove }, "✕");
-  return chipTile({ id, name }, cross);
+  return zoomableTile(id, name, cross);
+}
+
+function zoomableTile(id, name, corner) {
+  const tile = chipTile({ id, name }, corner);
+  tile.classList.add("zoomable");
+  tile.firstChild.onclick = () => dialog(name, h("img.enlarged", { src: thumbnailUrl(id, 800), alt: "" }));
+  return tile;
 }
 
 /** A query that the analyst labelled is taken back with Undo, under Inspect. */
 function supportTile([id, name, , role], onRemoved) {
   if (role === "support") return removableTile(id, name, onRemoved);
-  return chipTile({ id, name }, h("span.by-analyst", { title: "Labelled by you" }, "✓"));
+  return zoomableTile(id, name, h("span.by-analyst", { title: "Labelled by you" }, "✓"));
 }
 
 export async function addClass() {

@@ -2,18 +2,26 @@
 
 import { get, post } from "../shell/api.js";
 import { fill, h } from "../shell/dom.js";
+import { runJob } from "../shell/jobs.js";
 import { dialog } from "../shell/overlay.js";
 import { state } from "../shell/state.js";
 
-const LABELS = { bands: "Bands", black: "Black at", white: "White at", offset: "Offset", gamma: "Gamma" };
+const LABELS = {
+  bands: "Bands",
+  black: "Black at",
+  white: "White at",
+  offset: "Offset",
+  gamma: "Gamma",
+  other_bands: "In other files",
+};
 
 export async function editRendering() {
   const inputs = makeInputs(state.project.settings.rendering);
   const presets = await get("chips/rendering/presets");
   const options = presets.map(([title, bands]) => h("option", { value: bands.join(",") }, title));
-  const preset = h("select", h("option", { value: "" }, "Automatic"), options, h("option", { hidden: true }, "Custom"));
+  const preset = h("select", { "aria-label": "Preset" }, h("option", { value: "" }, "Automatic"), options, h("option", { hidden: true }, "Custom"));
   const [verdict, pictures] = [h("p.notice", "Reading the chips…"), h(".stack.preview-rows")];
-  const typed = ([name, input]) => [name, input.value || (name === "bands" ? "" : null)];
+  const typed = ([name, input]) => [name, input.value || (input.type === "text" ? "" : null)];
   const form = () => Object.fromEntries(Object.entries(inputs).map(typed));
   let [latest, pause] = [0];
 
@@ -35,7 +43,7 @@ export async function editRendering() {
   inputs.bands.addEventListener("input", matchPreset);
   preset.oninput = () => (inputs.bands.value = preset.value);
   const fields = Object.entries(inputs).map(([name, input]) => h("label.field", LABELS[name], input));
-  const controls = h(".rendering-fields", h("label.field", "Preset", preset), fields);
+  const controls = h(".rendering-fields", h(".field", "Preset", preset), fields);
   controls.oninput = () => {
     clearTimeout(pause);
     pause = setTimeout(preview, 250);
@@ -44,11 +52,11 @@ export async function editRendering() {
   preview();
   const content = [controls, verdict, pictures];
   if (await dialog("What the model sees", content, { action: "Apply", wide: true })) {
-    await post("chips/rendering/adopt", form());
+    await runJob("chips/rendering/adopt", form());
   }
 }
 
-function makeInputs({ bands, stretch, offset, gamma }) {
+function makeInputs({ bands, stretch, offset, gamma, other_bands }) {
   const numeric = (value) => h("input", { type: "number", step: "any", placeholder: "auto", value });
   return {
     bands: h("input", { type: "text", placeholder: "auto, or 4,3,2", value: bands?.join(",") }),
@@ -56,6 +64,12 @@ function makeInputs({ bands, stretch, offset, gamma }) {
     white: numeric(stretch?.[1]),
     offset: numeric(offset),
     gamma: numeric(gamma),
+    other_bands: h("input", {
+      type: "text",
+      placeholder: "auto",
+      title: "The bands to show of files that have more or fewer than the labelled chips",
+      value: other_bands?.join(","),
+    }),
   };
 }
 

@@ -1,8 +1,9 @@
 // The intake report: what became of each file, and why.
 
-import { get } from "../shell/api.js";
+import { get, post } from "../shell/api.js";
 import { button, fill, h, number } from "../shell/dom.js";
 import { dialog } from "../shell/overlay.js";
+import { thumbnailUrl } from "../shell/state.js";
 
 const VERDICTS = { skipped: "Skipped", doubtful: "Doubtful", taken: "Taken" };
 const MEANINGS = {
@@ -13,8 +14,9 @@ const MEANINGS = {
 const PAGE = 200;
 
 export async function showReport() {
-  const byVerdict = Map.groupBy(await get("chips/report"), ([, , , verdict]) => verdict);
-  const [tabs, meaning, list] = [h(".segmented"), h("p.muted.small"), h(".scroll.report-list")];
+  const remarks = await get("chips/report");
+  const byVerdict = Map.groupBy(remarks, ([, , , verdict]) => verdict);
+  const [tabs, meaning, list] = [h(".segmented"), h("p.grow.muted.small"), h(".scroll.report-list")];
 
   function show(verdict, limit = PAGE) {
     const rows = byVerdict.get(verdict) ?? [];
@@ -35,8 +37,18 @@ export async function showReport() {
   }
 
   show(Object.keys(VERDICTS).find((verdict) => byVerdict.has(verdict)));
-  await dialog("Intake report", [h(".line", tabs, meaning), list], { wide: true });
+  async function dismiss() {
+    await post("chips/report/dismiss");
+    list.closest("dialog").close();
+  }
+  const forget = remarks.some(([id]) => id == null) && button("Forget files left out", dismiss, "small");
+  await dialog("Intake report", [h(".line", tabs, meaning, forget), list], { wide: true });
 }
 
-const tableRow = ([, role, name, , reason]) =>
-  h("tr", h("td", name), h("td.muted", role === "support" ? "Labelled" : "To classify"), h("td", reason));
+const tableRow = ([id, role, name, , reason]) =>
+  h(
+    "tr",
+    h("td", h(".line", id && h("img", { src: thumbnailUrl(id), alt: "", loading: "lazy" }), name)),
+    h("td.muted", role === "support" ? "Labelled" : "To classify"),
+    h("td", reason),
+  );

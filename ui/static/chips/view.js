@@ -39,7 +39,7 @@ function welcome(project) {
     h(
       ".grow",
       h("h2", "Show it a few chips of each class, and it labels the rest"),
-      h("p.muted", "Your files stay on this machine, and your work is saved as you go."),
+      h("p.muted", "Your files go no further than the machine that runs this app. Work is saved as you go."),
     ),
     reportButton(project),
     button("Fetch real EuroSAT chips (94 MB)", () => runJob("chips/example/eurosat")),

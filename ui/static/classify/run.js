@@ -6,22 +6,6 @@ import { chipTile } from "../shell/grid.js";
 import { dialog } from "../shell/overlay.js";
 import { colourOf, showView, state } from "../shell/state.js";
 
-const CHIPS_THAT_REPAY_INT8 = 2000;
-
-export function offers({ settings, queries, run, stale }, job) {
-  const isLong = queries >= CHIPS_THAT_REPAY_INT8 && (!run || stale);
-  const mayBeCpu = ["auto", "cpu"].includes(run?.device ?? settings.device);
-  const int8 = `${count(queries, "chip")} is a long job for a CPU. int8 is quicker, and may change a few labels.`;
-  const useInt8 = () => post("classify/choose/precision", { value: "int8" });
-  return [
-    job?.offline && h("p.notice.warning", `${job.message} Here, that is under Expert settings.`),
-    isLong &&
-      mayBeCpu &&
-      settings.precision === "auto" &&
-      h(".notice.line", h("span.grow", int8), button("Use int8", useInt8, "small")),
-  ];
-}
-
 export function runCard(project, outcome) {
   const { run } = project;
   if (!run) return beforeFirstRun(project);

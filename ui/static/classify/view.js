@@ -5,9 +5,11 @@ import { lossCurves } from "../shell/curves.js";
 import { fill, h } from "../shell/dom.js";
 import { isActive, onPoll, state, watch } from "../shell/state.js";
 import { comparisonCard } from "./comparison.js";
-import { offers, runCard } from "./run.js";
+import { offers } from "./offers.js";
+import { runCard } from "./run.js";
 
 const lastJob = () => state.jobs.findLast((job) => job.kind === "classify");
+const lastAttempt = () => state.jobs.findLast((job) => ["classify", "compare"].includes(job.kind));
 
 export function mount(element, trigger) {
   const [notices, run, comparison] = [h(".stack.offers"), h(".card.stack.run-card"), h(".card.stack")];
@@ -17,11 +19,11 @@ export function mount(element, trigger) {
 
   async function draw(project) {
     const outcome = await get("classify/outcome");
-    fill(notices, offers(project, lastJob()));
+    fill(notices, offers(project, outcome, lastAttempt()));
     fill(run, runCard(project, outcome));
     fill(comparison, comparisonCard(project, outcome));
   }
-  watch(element, draw, (project) => [project.revision, lastJob()?.id, lastJob()?.state]);
+  watch(element, draw, (project) => [project.revision, lastAttempt()?.id, lastAttempt()?.state]);
   keepFormCurrent(element, () => trigger("change"));
   onPoll(() => {
     const job = lastJob();

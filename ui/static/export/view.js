@@ -43,7 +43,7 @@ function files({ total, located }) {
     ),
     offer(
       "Model and project",
-      ["The model runs with ", h("code", "fsrs predict"), ". The project opens in another app."],
+      ["The model runs with ", h("code", "fsrs predict"), ". The project can be imported on another machine."],
       save("Download model", "export/model"),
       save("Download project", "projects/export"),
     ),

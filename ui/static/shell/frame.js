@@ -19,7 +19,8 @@ export function mount(element) {
     problem.hidden = !state.problem;
   });
   showJobs();
-  post("warm-up");
+  // Importing torch holds up the server, so the first view is drawn before it starts.
+  setTimeout(() => post("warm-up"), 1000);
   keepViewInAddress();
   addEventListener("unhandledrejection", (event) => {
     event.preventDefault();

@@ -16,7 +16,7 @@ export function acceptDrops(element, onUpload) {
     event.stopPropagation();
     element.classList.toggle("drag-over", over);
   };
-  element.addEventListener("dragover", mark(true));
+  for (const type of ["dragenter", "dragover"]) element.addEventListener(type, mark(true));
   element.addEventListener("dragleave", mark(false));
   element.addEventListener("drop", mark(false));
   element.addEventListener("drop", async ({ dataTransfer }) => {
