@@ -18,17 +18,18 @@ def write_polygons(
     """Write a `.gpkg` in the scene's coordinate system, or a `.geojson` in WGS 84."""
     scene, grid, values = class_map.scene, class_map.grid, class_map.values
     check_vector_format(path, is_on_earth=scene.resolution is not None)
-    outlines, codes = zip(*shapes(values, mask=values != NODATA), strict=True)
-    entries = np.array(codes, int) - 1
-    patches = rasterize(zip(outlines, range(1, len(codes) + 1), strict=True), grid.shape).ravel()
+    traced = list(shapes(values, mask=values != NODATA))
+    outlines = np.array([shapely.geometry.shape(outline) for outline, _ in traced], object)
+    entries = np.array([value for _, value in traced], int) - 1
+    numbered = [(outline, number) for number, (outline, _) in enumerate(traced, 1)]
+    patches = rasterize(numbered, grid.shape, dtype="int32").ravel()
 
     def total(amounts: np.ndarray) -> np.ndarray:
         return np.bincount(patches, amounts.ravel())[1:]
 
     # A corner at every cell keeps neighbours' edges together when a GIS reprojects them.
-    in_cells = shapely.segmentize([shapely.geometry.shape(each) for each in outlines], 1)
     polygons = shapely.transform(
-        in_cells,
+        shapely.segmentize(outlines, 1),
         lambda xy: np.column_stack(scene.transform @ np.minimum(xy * grid.stride, scene.size).T),
     )
     weighted = total(np.nan_to_num(class_map.confidence) * class_map.pixels)

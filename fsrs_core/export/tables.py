@@ -1,5 +1,6 @@
-"""A map's areas and accuracy as tables."""
+"""A map's cells, areas and accuracy as tables."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,30 @@ import pandas as pd
 from fsrs_core.mapping.classmap import ClassMap
 from fsrs_core.mapping.estimates import Estimate
 from fsrs_core.mapping.sampling import MapAccuracy
+
+_CELLS_AT_ONCE = 100_000
+
+
+def cell_tables(class_map: ClassMap) -> Iterator[pd.DataFrame]:
+    """A row for each mapped cell, in blocks. `row` and `col` are its place in the raster."""
+    across, down = class_map.grid.edges()
+    mapped, hectares = np.flatnonzero(class_map.labels), class_map.hectares
+    for start in range(0, len(mapped) or 1, _CELLS_AT_ONCE):
+        row, col = np.divmod(mapped[start : start + _CELLS_AT_ONCE], class_map.grid.shape[1])
+        x, y = (across[col] + across[col + 1]) / 2, (down[row] + down[row + 1]) / 2
+        lon, lat = class_map.scene.lon_lat(x, y)
+        yield pd.DataFrame(
+            {
+                "row": row,
+                "col": col,
+                "label": np.array(class_map.classes, object)[class_map.labels[row, col] - 1],
+                "confidence": class_map.confidence[row, col].astype(float).round(6),
+                "status": np.where(class_map.unfamiliar[row, col], "unfamiliar", "ok"),
+                "lon": lon.round(7),
+                "lat": lat.round(7),
+                "hectares": hectares[row, col].round(6),
+            }
+        )
 
 
 def area_table(class_map: ClassMap) -> pd.DataFrame:

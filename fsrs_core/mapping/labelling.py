@@ -98,7 +98,8 @@ def _windows(shape: shapely.Geometry, size: Size, scene: Size, most: int) -> lis
             centres = _centres_within(part, size, most)
         elif isinstance(part, shapely.LineString):
             count = min(max(1, int(part.length / max(size))), most)
-            centres = shapely.line_interpolate_point(part, (np.arange(count) + 0.5) / count, True)
+            along = (np.arange(count) + 0.5) / count
+            centres = shapely.line_interpolate_point(part, along, normalized=True)
         else:
             centres = part
         windows += [window_around(x, y, size, scene) for x, y in shapely.get_coordinates(centres)]

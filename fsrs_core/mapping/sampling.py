@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from math import ceil, floor
+from typing import Any
 
 import numpy as np
 import shapely
@@ -59,9 +60,10 @@ class MapAccuracy:
 def draw_sample(
     class_map: ClassMap, training: Iterable[Chip], size: int, seed: int | None = None
 ) -> Sample:
-    """About `size` cells whose windows share no pixel with a training chip.
+    """`size` cells, if there are as many, whose windows share no pixel with a training chip.
 
     Half are shared evenly among the mapped classes, so that rare ones are seen, and half by area.
+    Each class gets at least two.
     """
     hectares = class_map.hectares
     unit, areas = ("px", class_map.pixels) if np.isnan(hectares).any() else ("ha", hectares)
@@ -70,10 +72,10 @@ def draw_sample(
     is_clear = ~grid.cells_seeing(_extents(training, class_map.scene)) & (areas > 0)
     values = np.where(is_clear, class_map.values, 0)
     random = np.random.default_rng(seed)
+    shares = 1 / len(present) + mapped_areas[present] / mapped_areas.sum()
+    available = class_map.sum_by_value(is_clear)[present]
     cells = []
-    for index in present:
-        share = (1 / len(present) + mapped_areas[index] / mapped_areas.sum()) / 2
-        wanted = max(2, round(min(size, MAX_SAMPLE) * share))
+    for index, wanted in zip(present, _allot(size, shares, available), strict=True):
         cells += [
             SampleCell(
                 window=grid.extent(cell), mapped=class_map.legend[index], area=areas.flat[cell]
@@ -115,6 +117,14 @@ def assess_map(sample: Sample) -> MapAccuracy:
     )
     left_out = {name: area for name, area in sample.mapped_areas.items() if name not in sampled}
     return MapAccuracy(names, sample.unit, mapped_areas, estimates, left_out)
+
+
+def _allot(size: int, shares: NDArray[Any], available: NDArray[Any]) -> NDArray[np.int64]:
+    """Cells for each class, one at a time to whichever is furthest below its share."""
+    counts = np.minimum(available, 2).astype(np.int64)
+    while counts.sum() < min(size, MAX_SAMPLE, available.sum()):
+        counts[np.where(counts < available, shares / (counts + 0.5), 0).argmax()] += 1
+    return counts
 
 
 def _extents(chips: Iterable[Chip], scene: Scene) -> list[PixelWindow]:

@@ -85,6 +85,15 @@ class Scene:
             return np.full(np.shape(x), np.nan)
         return np.linalg.norm(np.cross(*self._steps(x, y)), axis=-1)
 
+    def lon_lat(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Pixel positions in WGS 84; NaN where they are not on Earth."""
+        if self.crs is None or self.pixel_size is None:
+            return np.full(np.shape(x), np.nan), np.full(np.shape(y), np.nan)
+        to_earth = Transformer.from_crs(self.crs, WGS84, always_xy=True)
+        place = np.array(to_earth.transform(*(self.transform @ (x, y))))
+        lon, lat = np.where(np.isfinite(place), place, np.nan)
+        return (lon + 180) % 360 - 180, lat
+
     def to_pixels(self, shapes: NDArray[np.object_], crs: CRS | None) -> NDArray[np.object_]:
         """Geometries in `crs` (None for the scene's own), in the scene's pixels.
 

@@ -3,7 +3,6 @@
 import uuid
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from math import ceil, sqrt
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +10,7 @@ import shapely
 from pydantic import BaseModel, ConfigDict
 
 from fsrs_core.imagery import Chip
-from fsrs_core.mapping.classifying import map_scene, reading_note
+from fsrs_core.mapping.classifying import map_scene, reading_note, sketch_scene
 from fsrs_core.mapping.classmap import ClassMap
 from fsrs_core.mapping.grid import Grid, Size
 from fsrs_core.mapping.planning import lay_grid
@@ -26,7 +25,6 @@ from fsrs_core.project.store import Project
 if TYPE_CHECKING:
     from fsrs_core.classifier import FewShotClassifier
 
-_PREVIEW_CELLS = 250
 _DRAFTS_KEPT = 8
 
 
@@ -79,12 +77,10 @@ def make_map(opened: OpenScene) -> None:
 
 def preview_map(opened: OpenScene, view: shapely.Polygon) -> None:
     """Map the visible part, in cells large enough that it is soon done."""
-    grid, area = chosen_grid(opened), view & shapely.box(0, 0, *opened.scene.size)
-    if area.is_empty:
+    area = view & shapely.box(0, 0, *opened.scene.size)
+    if not area.area:
         raise ProjectError("None of the scene is in view. Move it back in, and try again.")
-    coarser = ceil(sqrt(area.area / (grid.stride.width * grid.stride.height * _PREVIEW_CELLS)))
-    stride = Size(grid.stride.width * coarser, grid.stride.height * coarser)
-    _make(opened, replace(grid, stride=stride), area, is_preview=True)
+    _make(opened, chosen_grid(opened), area, is_preview=True)
 
 
 def remake_map(opened: OpenScene) -> None:
@@ -179,10 +175,14 @@ def _make(opened: OpenScene, grid: Grid, area: shapely.Geometry | None, is_previ
         for oldest in list(_drafts)[:-_DRAFTS_KEPT]:
             drop_draft(oldest)
 
-    cells = map_scene(model, opened.scene, grid, area, on_start=show)
     if is_preview:
+        sketch_scene(model, opened.scene, grid, area, on_start=show)
         return
+    cells = map_scene(model, opened.scene, grid, area, on_start=show)
     record = record.model_copy(update={"note": reading_note(cells, model.rendering)})
+    if not cells.labels.any():
+        drop_draft(opened)
+        raise ProjectError(record.note)
     cells.save(path := _map_file(opened, record))
     project.set_state(f"map.{opened.id}", record.model_dump())
     drop_draft(opened)

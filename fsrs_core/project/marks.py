@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from math import prod, sqrt
 from typing import NamedTuple
 
 from fsrs_core.imagery import Chip, PixelWindow, Remark, save_window
@@ -83,4 +84,5 @@ def add_marks(
         project.remove_chips(replaced)
         if cut and project.rendering is None:
             # Until the first fit settles one, thumbnails look as the scene does.
-            project.set_state("rendering", opened.pyramid.rendering.model_dump(mode="json"))
+            look = opened.pyramid.rendering.model_dump(mode="json")
+            project.set_state("rendering", look | {"chip_size": round(sqrt(prod(size)))})

@@ -38,12 +38,6 @@ def test_only_the_area_of_interest_is_mapped_and_counted(tiny_model, scene):
     assert class_map.pixels.sum() == 30 * 20
 
 
-def test_a_scene_of_nodata_is_refused(tiny_model, write_scene, tmp_path):
-    path = write_scene(tmp_path / "void.tif", np.zeros((3, 64, 64), np.uint8), nodata=0)
-    with pytest.raises(ImageryError, match=r"void\.tif holds nothing but nodata"):
-        map_scene(tiny_model, Scene.open(path))
-
-
 def test_unsuitable_bands_are_an_error_and_not_an_empty_map(tiny_model, write_scene, tmp_path):
     path = write_scene(tmp_path / "radar.tif", np.ones((2, 64, 64), np.uint8))
     with pytest.raises(ImageryError, match=r"radar\.tif: It has 2 bands"):

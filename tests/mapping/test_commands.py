@@ -1,5 +1,6 @@
 import numpy as np
 import pandas as pd
+import pyogrio
 import pytest
 import rasterio
 import shapely
@@ -48,6 +49,38 @@ def test_from_points_to_a_map_with_its_companions(scene, mosaic, points, tmp_pat
     }  # fmt: skip
     areas = pd.read_csv(output.with_name("map_areas.csv"), index_col="class")
     assert areas["hectares"]["water"] == pytest.approx(5 * 10.24, rel=2e-3)
+
+
+@pytest.fixture
+def model(tiny_model, tmp_path):
+    tiny_model.save(tmp_path / "tiny.fsrs")
+    return tmp_path / "tiny.fsrs"
+
+
+def test_the_table_of_cells_agrees_with_predicting_their_chips(model, scene, points, tmp_path):
+    chips, cells = tmp_path / "chips", tmp_path / "cells.csv"
+    fsrs("chips", scene.path, points, "--size", 32, "-o", chips)
+    assert fsrs("predict", model, chips, "-o", tmp_path / "chips.csv") == 0
+    assert fsrs("map", model, scene.path, "-o", tmp_path / "map.tif", "--cells", cells) == 0
+    mapped, predicted = (
+        pd.read_csv(path).sort_values(["lon", "lat"], ignore_index=True)
+        for path in (cells / "part-00000.csv", tmp_path / "chips.csv")
+    )
+    shared = ["label", "status", "lon", "lat"]
+    pd.testing.assert_frame_equal(mapped[shared], predicted[shared], rtol=0, atol=1e-6)
+    assert fsrs("predict", model, chips, "-o", tmp_path / "chips.gpkg") == 0
+    assert pyogrio.read_info(tmp_path / "chips.gpkg")["features"] == 15
+
+
+def test_a_scene_of_nodata_gives_empty_files_and_says_so(model, write_scene, tmp_path, capsys):
+    void = write_scene(tmp_path / "void.tif", np.zeros((3, 64, 64), np.uint8), nodata=0)
+    extras = ("--polygons", tmp_path / "map.geojson", "--cells", tmp_path / "cells.csv")
+    assert fsrs("map", model, void, "-o", tmp_path / "map.tif", *extras) == 0
+    assert "nothing but nodata, so the map is empty" in capsys.readouterr().err
+    with rasterio.open(tmp_path / "map.tif") as raster:
+        assert raster.read(1).tolist() == [[0, 0], [0, 0]]
+    assert pyogrio.read_info(tmp_path / "map.geojson")["features"] == 0
+    assert pd.read_csv(tmp_path / "cells.csv" / "part-00000.csv").empty
 
 
 def test_chips_of_an_earlier_cut_are_never_mixed_with_new_ones(scene, points, tmp_path, capsys):

@@ -107,7 +107,7 @@ function panel(go) {
     h("p.muted", "You label random cells from every mapped class, away from the training chips. The map is hidden meanwhile, and the model never learns from your answers."),
   ];
   const isOpen = labelled() < cells().length;
-  const drawing = h(".line.size", sizeInput, "cells", button(sample ? "Draw anew" : "Draw a sample", drawSample, sample ? "grow" : "primary.grow"));
+  const drawing = h(".line.size", sizeInput, "cells", button(sample ? "Draw anew" : "Draw a sample", drawSample, sample ? "" : "primary"));
   return [
     h(".stack.grow.scroll", sample ? findings(sample) : about),
     sample && progress(),

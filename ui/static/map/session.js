@@ -9,7 +9,7 @@ import { Viewer } from "./viewer.js";
  * `only` is the index of the legend entry that is shown alone.
  * The view adds `redraw()`, for the panel and the canvas, and `reload()`, which asks the server first.
  */
-export const session = { data: {}, step: null, opacity: 0.55, look: "classes", only: null };
+export const session = { data: {}, step: null, opacity: 0.45, look: "classes", only: null };
 
 export const viewer = new Viewer(() => session.step);
 

@@ -22,7 +22,7 @@ export function mount(element) {
   const [heading, steps, body] = [h(".scene-heading"), segmented(titles, go), h(".stack.grow.step")];
   const workspace = h(".full-view.workspace", h(".card.stack.side", heading, steps, body), stage());
   acceptDrops(workspace, async (upload) => ((await get("map/drop", { upload })).is_scene ? openUpload(upload) : useFeatures("labels", { upload })));
-  let [asked, answered] = [0, 0];
+  let [asked, answered, press] = [0, 0, null];
 
   function go(key) {
     const left = session.step;
@@ -34,9 +34,19 @@ export function mount(element) {
 
   session.redraw = () => {
     if (!session.data.scene) return;
-    keepingPlace(body, () => fill(body, session.step.panel(go)));
+    if (press) press.missed = true;
+    else keepingPlace(body, () => fill(body, session.step.panel(go)));
     viewer.redraw();
   };
+
+  // A map under way redraws often, and a button that is replaced while pressed is never clicked.
+  body.onpointerdown = () => (press = { missed: false });
+  for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
+    addEventListener(type, () => {
+      if (press?.missed) setTimeout(session.redraw);
+      press = null;
+    });
+  }
 
   session.reload = async () => {
     const turn = ++asked;
@@ -61,7 +71,7 @@ export function mount(element) {
 
 function describe({ name, size, crs, rendering, is_example: isExample }) {
   const ground = groundOf([1, 1]);
-  const facts = [isExample && "Synthetic", `${size.map(number).join(" × ")} px`, ground ? distance(ground) : "no georeference"];
+  const facts = [isExample && "Synthetic", `${size.map(number).join(" × ")} px`, ground ? `${distance(Number(ground.toPrecision(2)))} a pixel` : "no georeference"];
   const change = Object.assign(button("Change", askForScene, "small.quiet"), { title: "Open another scene" });
   return [
     h(".line.spread", h("h2.clip", { title: name }, name), change),

@@ -1,0 +1,1 @@
+"""Predictions and maps on Ray Data. It needs the `ray` extra."""
