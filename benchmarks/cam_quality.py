@@ -14,6 +14,7 @@ import pandas as pd
 from PIL import Image
 
 from benchmarks import data
+from benchmarks.tables import print_table
 from fsrs_core import FewShotClassifier
 from fsrs_core.explain import Explanation, explain
 from fsrs_core.explain.kinds import CAM_KINDS
@@ -98,7 +99,7 @@ def main() -> None:
         trials = pd.concat({name: result[part] for name, result in results.items()})
         table = trials.groupby(level=0, sort=False).mean()
         table.loc["all"], table.loc["± 95%"] = trials.mean(), 1.96 * trials.sem()
-        print(f"\n{title}; {len(trials)} trials\n{table.round(part + 1)}")
+        print_table(f"{title}; {len(trials)} trials", table, digits=part + 1)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import data
+from benchmarks.tables import print_table
 from fsrs_core.explain import ChipSearch
 from fsrs_core.explain.search import Match
 
@@ -33,4 +34,4 @@ def measure(name: str) -> dict[str, float]:
 if __name__ == "__main__":
     table = pd.DataFrame({name: measure(name) for name in data.SETS}).T
     table.loc["mean"] = table.mean()
-    print(f"Percent\n{table.round(1)}")
+    print_table("Percent right", table)

@@ -7,14 +7,11 @@ makes for a CAM, a label and each pane. The first run is the baseline of the ref
 import argparse
 import json
 import os
-import re
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -23,6 +20,8 @@ from urllib.request import Request, urlopen
 import pandas as pd
 
 from benchmarks import data
+from benchmarks.driver import Server
+from benchmarks.tables import print_table
 from fsrs_core.project import create_project
 from fsrs_core.project.intake import add_files
 from fsrs_core.spreadsheet import write_csv
@@ -56,16 +55,6 @@ class Client:
         self.ask("inspect/chips")
 
 
-@contextmanager
-def serving(project: str) -> Iterator[Client]:
-    command = [sys.executable, Path(__file__).parents[1] / "app.py", "--port", "0", "--no-browser"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
-        try:
-            yield Client(re.search(r"http://\S+", server.stdout.readline()).group(), project)
-        finally:
-            server.terminate()
-
-
 def filled_project(home: Path, queries: int, classes: int, shots: int) -> str:
     groups = data.by_class("ucm", None)[:classes]
     support = [chip for members in groups for chip in members[:shots]]
@@ -90,15 +79,18 @@ def measure(app: Client) -> None:
     chips = [(chip, label) for chip, _, _, label, *_ in queries[: REPEATS + 1]]
     cams = [seconds(app.ask, f"inspect/chips/{chip}/cam", label=label) for chip, label in chips]
     refit = statistics.median(seconds(app.relabel, *chip) for chip in chips[:REPEATS])
-    print(f"First run, {len(queries):,} query chips: {first:.1f} s")
-    print(f"A label and its refit: {refit:.2f} s, {first / refit:.0f} times as fast")
-    print(f"A CAM: {statistics.median(cams[1:]):.2f} s (the very first: {cams[0]:.2f} s)")
-    print(f"The review queue: {seconds(app.job, 'inspect/review'):.2f} s")
-    print(f"Accuracy: {seconds(app.job, 'inspect/accuracy'):.2f} s")
-    for layout in ("pca", "tsne"):
-        print(
-            f"Projection by {layout}: {seconds(app.job, 'inspect/projection', layout=layout):.2f} s"
-        )
+    times = {
+        "First run": first,
+        "A label and its refit": refit,
+        "The first CAM": cams[0],
+        "Each later CAM": statistics.median(cams[1:]),
+        "Review queue": seconds(app.job, "inspect/review"),
+        "Accuracy": seconds(app.job, "inspect/accuracy"),
+        "Projection by PCA": seconds(app.job, "inspect/projection", layout="pca"),
+        "Projection by t-SNE": seconds(app.job, "inspect/projection", layout="tsne"),
+    }
+    print_table(f"{len(queries):,} query chips", pd.DataFrame({"Seconds": times}), digits=2)
+    print(f"\nA refit is {first / refit:.0f} times as fast as the first run.")
 
 
 def main() -> None:
@@ -107,8 +99,9 @@ def main() -> None:
     size = (100, 4, 2) if parser.parse_args().quick else (2000, 21, 4)
     with tempfile.TemporaryDirectory() as home:
         os.environ["FSRS_HOME"] = home
-        with serving(filled_project(Path(home), *size)) as app:
-            measure(app)
+        project = filled_project(Path(home), *size)
+        with Server(Path(home)) as server:
+            measure(Client(server.url, project))
 
 
 if __name__ == "__main__":

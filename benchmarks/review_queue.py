@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks import data
+from benchmarks.tables import print_table
 from fsrs_core import FewShotClassifier
 from fsrs_core.explain import Overview, suspect_labels
 from fsrs_core.explain.review import BATCH
@@ -80,7 +81,7 @@ def main() -> None:
     table = trials.groupby(level=0, sort=False).mean()
     table.loc["all"] = trials.mean()
     table.loc["± 95%"] = 1.96 * (trials - trials.groupby(level=0).transform("mean")).sem()
-    print(f"Percent, over {len(trials)} draws\n{table.round(1).to_string()}")
+    print_table(f"Percent, over {len(trials)} draws", table)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """How good a model is, judged only on chips that it has not learnt from."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -77,7 +77,7 @@ def _query_trials(
         "whose own label is none of the model's classes": foreign,
         "that could not be classified": failed,
     }
-    notes = [f"Left out: {_chips(count)} {why}." for why, count in left_out.items() if count]
+    notes = _left_out(left_out)
     if trials and predictions.analyst_labels:
         notes.append("Reviewed chips tend to be the hard ones, so the rest score a little higher.")
     return trials, notes
@@ -85,20 +85,27 @@ def _query_trials(
 
 def _support_trials(model: FewShotClassifier) -> tuple[list[Trial], list[str]]:
     support, classes = model.support, model.classes
+    alone = support.held_out.isnan().any(1)
+    # Holding a chip out is no test while a copy of it stays in.
+    _, picture, copies = support.features.unique(dim=0, return_inverse=True, return_counts=True)
+    copied = (copies[picture] > 1) & ~alone
     trials = [
-        Trial(row, classes[int(label)], classes[int(probabilities.argmax())])
-        for row, (label, probabilities) in enumerate(
-            zip(support.labels, support.held_out, strict=True)
-        )
-        if not probabilities.isnan().any()
+        Trial(row, classes[int(support.labels[row])], classes[int(support.held_out[row].argmax())])
+        for row in (~alone & ~copied).nonzero()[:, 0].tolist()
     ]
     notes = ["Each labelled chip was classified by a model fitted without it."]
     if model.frozen:
         notes.append("These are the figures before fine-tuning, which has seen every such chip.")
-    if alone := len(support.chips) - len(trials):
-        notes.append(f"Left out: {_chips(alone)} with no other in the class.")
-    return trials, notes
+    left_out = {
+        "with no other in the class": int(alone.sum()),
+        "with a copy among the labelled chips": int(copied.sum()),
+    }
+    return trials, notes + _left_out(left_out)
 
 
-def _chips(count: int) -> str:
-    return f"{count:,} chip{'' if count == 1 else 's'}"
+def _left_out(counts: Mapping[str, int]) -> list[str]:
+    return [
+        f"Left out: {count:,} chip{'' if count == 1 else 's'} {why}."
+        for why, count in counts.items()
+        if count
+    ]

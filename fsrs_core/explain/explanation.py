@@ -20,6 +20,9 @@ from fsrs_core.imagery import Chip, read_chip
 from fsrs_core.inference.pixels import MAX_SIDE, to_square
 from fsrs_core.storage import StrPath
 
+# The peak of a class that is all but ruled out: plainly cool, but still there to be found.
+_FAINTEST = 0.45
+
 
 class Neighbour(NamedTuple):
     """A support chip, its place in `model.support`, and its cosine to the chip explained."""
@@ -84,17 +87,19 @@ class Explanation:
         """Where the chip speaks for `label`, by default the likeliest class.
 
         The score traced is the class's logit less the mean logit: what is common to every class
-        has no bearing on the label.
+        has no bearing on the label. The likeliest class's map peaks at 1. Another's peaks lower
+        the further it trails, or a class at 0.1% would glow as brightly as one at 99%.
         """
         classes = self.model.classes
         require_one_of(CAM_KINDS, kind, "kind of CAM")
         require_one_of(classes, label, "class")
         require_one_of(self.branches, branch, "branch")
-        target = (int(self.logits.argmax()) if label is None else classes.index(label), branch)
-        if (routes := self._traced.get(target)) is None:
-            routes = self._routes(self._slope(*target))
-            self._traced = {target: routes}
-        return class_activation(routes, kind)
+        index = int(self.logits.argmax()) if label is None else classes.index(label)
+        if (routes := self._traced.get((index, branch))) is None:
+            routes = self._routes(self._slope(index, branch))
+            self._traced = {(index, branch): routes}
+        odds = float((self.logits[index] - self.logits.max()).exp())
+        return class_activation(routes, kind) * np.float32(_FAINTEST + (1 - _FAINTEST) * odds**0.4)
 
     def channels(self, layer: int = -1, count: int = 12) -> dict[int, Heat]:
         """A layer's strongest channels, by number."""

@@ -16,7 +16,7 @@ from fsrs_core.inference.predictions import Predictions
 
 
 class Projection(NamedTuple):
-    """Points in a plane: (support chips, 2), (`Overview.rows`, 2) and (classes, 2)."""
+    """Points in the unit square: (support chips, 2), (`Overview.rows`, 2) and (classes, 2)."""
 
     support: Vectors
     queries: Vectors
@@ -60,6 +60,7 @@ class Overview:
         classes = range(len(self.predictions.classes))
         prototypes = np.stack([self.support[self.labels == index].mean(0) for index in classes])
         points = project(np.concatenate([self.support, prototypes, self.queries]), layout)
+        points = (points - points.min(0)) / (np.ptp(points, axis=0) + 1e-9)
         support, centres, queries = np.split(points, np.cumsum([len(self.support), len(classes)]))
         return Projection(support, queries, centres)
 

@@ -1,5 +1,6 @@
 """Chips laid out in a plane, so that alike ones lie together."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
@@ -12,9 +13,13 @@ Vectors = NDArray[np.float32]
 
 # t-SNE runs on this many chips at most, and the others are placed among them.
 LANDMARKS = 2000
+LONGEST_NAME = 24
 _TSNE_INPUT_DIMENSIONS = 48
 _FEWEST_FOR_TSNE = 8
 _TASK = "Laying out the chips"
+# A letter's width and a line's height, as shares of the smallest plot that is drawn.
+_LETTER, _LINE = 1 / 80, 1 / 30
+_NAME_LINES = (1, -1, 2, -2)
 
 
 def project(embeddings: Vectors, layout: Layout = "pca", seed: int = 0) -> Vectors:
@@ -40,6 +45,26 @@ def principal_components(vectors: Vectors, count: int) -> Vectors:
         analysis = PCA(rank, svd_solver="randomized", random_state=0)
         components[:, :rank] = analysis.fit(vectors[:: 1 + len(vectors) // 5000]).transform(vectors)
     return components
+
+
+def name_lines(places: Vectors, names: Sequence[str]) -> list[int]:
+    """How many lines above its place to write each name, so that it covers no other name or place.
+
+    `places` is (names, 2), in shares of the plot with y upwards. Below is negative, and 0 is for a
+    name that finds no room.
+    """
+    taken = [(x, y, _LETTER) for x, y in places.tolist()]
+
+    def is_free(x: float, y: float, width: float) -> bool:
+        return all(abs(x - u) > (width + w) / 2 or abs(y - v) > 0.9 * _LINE for u, v, w in taken)
+
+    lines = []
+    for (x, y), name in zip(places.tolist(), names, strict=True):
+        width = _LETTER * min(len(name), LONGEST_NAME)
+        lines.append(next((n for n in _NAME_LINES if is_free(x, y + n * _LINE, width)), 0))
+        if lines[-1]:
+            taken.append((x, y + lines[-1] * _LINE, width))
+    return lines
 
 
 def _tsne(vectors: Vectors, seed: int) -> Vectors:

@@ -1,7 +1,9 @@
 """Finding first examples among unlabelled chips, before there is enough to fit a model."""
 
 import os
+from collections import Counter
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -14,19 +16,31 @@ from fsrs_core.imagery import Chip, Rendering, RenderingOptions, collect, settle
 from fsrs_core.inference.embedding import Embedder
 from fsrs_core.inference.predictions import Predictions
 from fsrs_core.inference.text import class_texts, class_vectors
+from fsrs_core.inference.vocabulary import TERMS
 from fsrs_core.storage import StrPath
 from fsrs_core.training.checkpoints import load_recipe
 
 # CLIP was trained with its cosines multiplied by this.
 _LOGIT_SCALE = 100
+_NEIGHBOURS = 5
+# Neighbours are sought among about this many chips, so that the cost grows linearly.
+_ANCHORS = 1000
 
 
 class Match(NamedTuple):
-    """A chip, its place in `ChipSearch.chips`, and how well it matches, as a cosine."""
+    """A chip, its place in `ChipSearch.chips`, and a score that is higher for a better match."""
 
     chip: Chip
     row: int
     score: float
+
+
+class Theme(NamedTuple):
+    """An everyday word, how many chips it describes best, and the one that shows it best."""
+
+    word: str
+    chips: int
+    example: Match
 
 
 class ChipSearch:
@@ -48,29 +62,43 @@ class ChipSearch:
         trained = load_recipe(backbone=backbone)
         self._backbone = trained.recipe.backbone
         self._embedder = Embedder(trained.recipe, trained.weights_id, rendering, device, precision)
-        self._embedded = self._embedder.embed(self.chips)
-        if not self._embedded.ok.any():
+        embedded = self._embedder.embed(self.chips)
+        if not embedded.ok.any():
             raise ImageryError("None of the chips to search could be read.")
-        self._features = self._embedded.features[:, 0]
-        self._pooled = F.normalize(self._features[:, : self._backbone.dim])
+        self._readings, self._rows = embedded.readings, np.flatnonzero(embedded.ok)
+        self._pooled = F.normalize(embedded.features[:, 0, : self._backbone.dim])
+        features = self._deep(embedded.features)
+        self._spread, self._centre = torch.std_mean(features, dim=0, correction=0)
+        self._looks = self._standardised(features)
 
     def by_text(self, text: str) -> list[Match]:
         """Every readable chip, those that best fit the words first."""
         if not text.strip():
             raise FsrsError("Type a few words to search for, such as “harbour with boats”.")
-        return self._ranked(self._pooled @ self._text_vectors([text])[0])
+        # Some chips score high for any words at all, so each is judged against everyday ones.
+        usual = 2 * (self._everyday / 2).logsumexp(1, keepdim=True)
+        return self._ranked(self._shared(self._fit_of([text]) - usual)[:, 0])
+
+    def themes(self, count: int = 24) -> list[Theme]:
+        """What the chips seem to show, the commonest first: words worth searching for."""
+        shares = self._shared(self._everyday).softmax(1)
+        best, words = shares.max(1)
+        themes = []
+        for word, chips in Counter(words.tolist()).most_common(count):
+            index = int((best * (words == word)).argmax())
+            row = int(self._rows[index])
+            themes.append(
+                Theme(TERMS[word], chips, Match(self.chips[row], row, float(best[index])))
+            )
+        return themes
 
     def like(self, examples: StrPath | Sequence[Chip]) -> list[Match]:
         """Every readable chip, those most like the examples first."""
         embedded = self._embedder.embed(_as_chips(examples))
         if not embedded.ok.any():
             raise ImageryError("None of the example chips could be read.")
-        # Standardised together, so that every layer has a say and what all chips share has none.
-        features = torch.cat([self._features, embedded.features[:, 0]])
-        spread, centre = torch.std_mean(features, dim=0, correction=0)
-        vectors = F.normalize(features.sub_(centre).div_(spread + 1e-6))
-        searched = len(self._features)
-        return self._ranked(vectors[:searched] @ F.normalize(vectors[searched:].mean(0), dim=0))
+        wanted = self._standardised(self._deep(embedded.features)).mean(0)
+        return self._ranked(self._looks @ F.normalize(wanted, dim=0))
 
     def zero_shot(
         self, classes: Sequence[str], descriptions: Mapping[str, str] | None = None
@@ -79,10 +107,12 @@ class ChipSearch:
         classes = sorted(set(classes))
         if len(classes) < 2:
             raise FsrsError("A first pass needs at least two class names.")
-        texts = self._text_vectors(class_texts(classes, descriptions or {}))
+        fit = self._fit_of(class_texts(classes, descriptions or {}))
+        # A name that suits every chip is either vague or right, so it loses half of that lead.
+        fit -= fit.mean(0) / 2
         probabilities = np.full((len(self.chips), len(classes)), np.nan, np.float32)
-        probabilities[self._embedded.ok] = (_LOGIT_SCALE * self._pooled @ texts.T).softmax(1)
-        readings = self._embedded.readings
+        probabilities[self._rows] = self._shared(fit).softmax(1)
+        readings = self._readings
         return Predictions(
             self.chips,
             classes,
@@ -93,17 +123,48 @@ class ChipSearch:
             np.array([reading.lat for reading in readings], dtype=float),
         )
 
-    def _text_vectors(self, texts: Sequence[str]) -> Tensor:
+    def _deep(self, features: Tensor) -> Tensor:
+        """All but the shallowest third of the layers, which say more of lighting than of land."""
+        dim, widths = self._backbone.dim, self._backbone.widths
+        start = dim + sum(widths[: len(widths) // 3])
+        return torch.cat([features[:, 0, :dim], features[:, 0, start:]], dim=1)
+
+    def _standardised(self, features: Tensor) -> Tensor:
+        """Unit vectors, made in place, where each layer has a say and what chips share has none."""
+        features.sub_(self._centre).div_(self._spread + 1e-6)
+        return F.normalize(features, out=features)
+
+    @cached_property
+    def _everyday(self) -> Tensor:
+        return self._fit_of(TERMS)
+
+    @cached_property
+    def _neighbours(self) -> tuple[Tensor, Tensor]:
+        """For each chip, the others most like it, and the weight of each."""
+        chips = torch.arange(len(self._looks))
+        anchors = chips[:: 1 + len(chips) // _ANCHORS]
+        likeness = self._looks @ self._looks[anchors].T
+        likeness[anchors, torch.arange(len(anchors))] = 0
+        weights, nearest = likeness.topk(min(_NEIGHBOURS, len(anchors)))
+        return anchors[nearest], weights.clamp(min=0)[..., None]
+
+    def _shared(self, scores: Tensor) -> Tensor:
+        """Average each chip's scores with its lookalikes': words catch less than looks do."""
+        neighbours, weights = self._neighbours
+        return (scores + (weights.mT @ scores[neighbours])[:, 0]) / (1 + weights.sum(1))
+
+    def _fit_of(self, texts: Sequence[str]) -> Tensor:
+        """(chips, texts): CLIP's logits."""
         if self._backbone.text_encoder is None:
             raise ModelError(
                 f"The backbone {self._backbone.name} can't read text. Choose a CLIP backbone, such "
                 "as the default, or search by example."
             )
-        return class_vectors(self._backbone.text_encoder, texts)
+        return _LOGIT_SCALE * self._pooled @ class_vectors(self._backbone.text_encoder, texts).T
 
     def _ranked(self, scores: Tensor) -> list[Match]:
         scores, order = scores.sort(descending=True, stable=True)
-        rows = np.flatnonzero(self._embedded.ok)[order.numpy()].tolist()
+        rows = self._rows[order.numpy()].tolist()
         return [
             Match(self.chips[row], row, score)
             for row, score in zip(rows, scores.tolist(), strict=True)

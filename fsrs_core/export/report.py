@@ -15,6 +15,8 @@ from fsrs_core.explain.accuracy import assess_model
 from fsrs_core.explain.explanation import explain
 from fsrs_core.explain.overview import Overview
 from fsrs_core.explain.pictures import chip_picture, data_url, overlay
+from fsrs_core.explain.projection import LONGEST_NAME, name_lines
+from fsrs_core.explain.truth import known_classes
 from fsrs_core.inference.predictions import Predictions
 from fsrs_core.methods import method_info
 from fsrs_core.palette import class_colour
@@ -68,6 +70,7 @@ def write_report(
         show_matrix=len(model.classes) <= _LARGEST_MATRIX,
         mistakes=mistakes.most_common(10),
         plot=_plot(model, predictions),
+        longest_name=LONGEST_NAME,
         samples=_samples(model, predictions),
         settings=_settings(model),
         notes=model.notes,
@@ -96,15 +99,13 @@ def _plot(model: FewShotClassifier, predictions: Predictions) -> dict[str, list[
     hidden[::step] = predictions.probabilities[::step]
     overview = Overview.of(model, replace(predictions, probabilities=hidden))
     projection = overview.project("tsne")
-    everything = np.concatenate(projection)
-    low, extent = everything.min(0), np.ptp(everything, axis=0) + 1e-9
     names = (
         [model.classes[index] for index in overview.labels],
         [predictions.labels[row] for row in overview.rows],
         model.classes,
     )
-    return {
-        kind: list(zip(*(4 + 92 * (points - low) / extent).T.round(1), labels, strict=True))
+    return {"lines": name_lines(projection.prototypes, model.classes)} | {
+        kind: list(zip(*((8, 93) + points * (84, -86)).T.round(1), labels, strict=True))
         for kind, points, labels in zip(projection._fields, projection, names, strict=True)
     }
 
@@ -129,7 +130,7 @@ def _sample_rows(predictions: Predictions) -> dict[str, list[int]]:
 
 
 def _samples(model: FewShotClassifier, predictions: Predictions) -> dict[str, list[dict[str, Any]]]:
-    groups = _sample_rows(predictions)
+    groups, truths = _sample_rows(predictions), known_classes(predictions)
     wanted = [(heading, row) for heading, rows in groups.items() for row in rows]
     samples: dict[str, list[dict[str, Any]]] = {}
     for done, (heading, row) in enumerate(wanted):
@@ -141,7 +142,8 @@ def _samples(model: FewShotClassifier, predictions: Predictions) -> dict[str, li
             continue
         samples.setdefault(heading, []).append(
             {
-                "name": chip.name,
+                "name": "/".join(chip.name.split("/")[-2:]),
+                "truth": truths[row],
                 "label": label,
                 "confidence": predictions.confidence[row],
                 "chip": data_url(chip_picture(traced.rgb, _SAMPLE_SIDE)),

@@ -26,6 +26,12 @@ def by_text(project: Project, text: str) -> list[Found]:
     return _unlabelled(project, _found(search.by_text(text), ids))
 
 
+def themes(project: Project) -> list[tuple[str, int, int]]:
+    """Words worth searching for, each with how many chips it fits and the id of the best."""
+    search, ids = _search(project)
+    return [(word, chips, ids[example.row]) for word, chips, example in search.themes()]
+
+
 def like_chips(project: Project, examples: Sequence[int]) -> list[Found]:
     """If the examples are all of one class, the matches are put forward for it."""
     wanted = set(examples)

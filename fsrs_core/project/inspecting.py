@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from fsrs_core.explain.projection import Layout
+from fsrs_core.explain.projection import Layout, name_lines
 from fsrs_core.explain.review import suspect_labels
 from fsrs_core.explain.truth import known_classes
 from fsrs_core.imagery import Chip
@@ -120,11 +120,14 @@ def keep_labels(project: Project, ids: Sequence[int]) -> None:
     project.set_state(_KEPT_LABELS, sorted({*project.state(_KEPT_LABELS, []), *ids}))
 
 
-Points = list[tuple[int | str, float, float]]
+class Plane(NamedTuple):
+    """Each chip's id with its place; each class with its prototype's place and its name's line."""
+
+    chips: list[tuple[int, float, float]]
+    prototypes: list[tuple[str, float, float, int]]
 
 
-def projection(project: Project, layout: Layout) -> tuple[Points, Points]:
-    """Each chip's id with its place in a plane, and each class's name with its prototype's."""
+def projection(project: Project, layout: Layout) -> Plane:
     return _projection(project, project.revision, layout)
 
 
@@ -170,13 +173,13 @@ def _overview(project: Project, _revision: int) -> "tuple[Overview, Results]":
 
 
 @lru_cache(maxsize=4)
-def _projection(project: Project, revision: int, layout: Layout) -> tuple[Points, Points]:
+def _projection(project: Project, revision: int, layout: Layout) -> Plane:
     overview, results = _overview(project, revision)
-    support, queries, prototypes = (
-        points.astype(float).round(4).tolist() for points in overview.project(layout)
-    )
+    plane, classes = overview.project(layout), results.run.classes
+    support, queries, prototypes = (points.astype(float).round(5).tolist() for points in plane)
+    named = zip(classes, prototypes, name_lines(plane.prototypes, classes), strict=True)
     ids = [*results.run.support, *(results.ids[row] for row in overview.rows)]
-    return (
+    return Plane(
         [(chip_id, x, y) for chip_id, (x, y) in zip(ids, support + queries, strict=True)],
-        [(name, x, y) for name, (x, y) in zip(results.run.classes, prototypes, strict=True)],
+        [(name, x, y, line) for name, (x, y), line in named],
     )

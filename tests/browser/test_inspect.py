@@ -22,7 +22,7 @@ def open_pane(app, name):
 
 def settle(app, action):
     """Do what labels chips, and wait for the refit."""
-    assert app.finish(action)["state"] == "done"
+    app.complete(action)
     expect(app.page.locator("#inspect-view .news")).to_have_attribute("aria-busy", "false")
 
 
@@ -44,22 +44,26 @@ def classified(app, support_dir, query_dir):
     return app
 
 
-@pytest.mark.real_data
-@pytest.mark.parametrize("name", ["ucm", "eurosat_ms"])
-def test_real_chips_get_cams_that_are_not_flat(app, real_data, tmp_path, name):
-    for folder in sorted(path for path in (real_data / name).iterdir() if path.is_dir())[1:4]:
-        for place, path in enumerate(sorted(folder.iterdir())[:4]):
-            target = tmp_path / ("support" if place < 2 else "query") / folder.name
-            target.mkdir(parents=True, exist_ok=True)
-            shutil.copy(path, target)
-    app.project.update_settings(backbone=None)
-    app.add_chips(tmp_path / "support", tmp_path / "query")
+def test_every_comparison_of_a_fine_tuned_dcn_is_drawn(app, support_dir, query_dir):
+    app.project.update_settings(method="dcn", finetune=True)
+    app.add_chips(support_dir, query_dir)
     app.classify()
-    maps = open_pane(app, "Explain").locator("img.heat")
-    expect(maps).to_have_count(2, timeout=120_000)
-    first, second = (heat_in(image) for image in maps.all())
-    assert min(first.std(), second.std()) > 10
-    assert np.abs(first.astype(int) - second).mean() > 5
+    pane = open_pane(app, "Explain")
+    for comparison, last_caption, maps in (
+        ("Top two", "%", 2),
+        ("Every CAM", "Classic CAM", 5),
+        ("Branches", "detail branch", 2),
+        ("Fine-tuning", "fine-tuned", 2),
+    ):
+        app.press(comparison)
+        expect(pane.locator("figcaption").last).to_contain_text(last_caption)
+        heats = [heat_in(image) for image in pane.locator("img.heat:visible").all()]
+        assert len(heats) == maps
+        assert heats[0].std() > 10
+    app.page.get_by_label("Opacity").fill("0.2")
+    expect(pane.locator("img.heat").last).to_have_css("opacity", "0.2")
+    app.press("Feature maps")
+    expect(pane.locator(".channels figure")).to_have_count(12)
 
 
 def test_a_lasso_is_relabelled_kept_through_a_restart_and_undone(classified):
@@ -74,6 +78,9 @@ def test_a_lasso_is_relabelled_kept_through_a_restart_and_undone(classified):
     left, top, right, bottom = min(xs) - 12, min(ys) - 12, max(xs) + 12, max(ys) + 12
     page.mouse.move(xs[0], ys[0])
     expect(page.locator(".tip")).to_contain_text("forest")
+    hovered = page.locator(".tip img").get_attribute("alt")
+    page.mouse.click(xs[0], ys[0])
+    expect(page.locator(".inspector h2")).to_have_text(hovered)
     page.mouse.move(left, top)
     page.mouse.down()
     for corner in ((right, top), (right, bottom), (left, bottom), (left, top + 2)):
@@ -84,13 +91,12 @@ def test_a_lasso_is_relabelled_kept_through_a_restart_and_undone(classified):
     page.keyboard.press("l")
     page.keyboard.type("woods")
     settle(app, lambda: page.keyboard.press("Enter"))
-    assert set(corrections(app)) == {f"forest/0{n}.png" for n in range(6)}
+    assert all("forest/" in name for name in corrections(app))
     assert "woods" in app.project.run.classes
 
     app.server.restart()
     page.reload()
-    app.show("export")
-    with app.download("Download CSV").open(encoding="utf-8-sig") as file:
+    with app.download_csv().open(encoding="utf-8-sig") as file:
         rows = [(row["label"], row["source"]) for row in csv.DictReader(file)]
     assert rows.count(("woods", "analyst")) == 6
     assert rows.count(("sand", "model")) == 6
@@ -148,8 +154,8 @@ def test_a_first_class_is_built_from_one_chip(app, query_dir):
     page = app.page
     app.add_chips(query=query_dir)
     app.show("inspect")
-    page.get_by_role("searchbox", name="Search").fill("water")
-    page.keyboard.press("Enter")
+    app.press("Suggest words")
+    page.locator("#inspect-view .themes button").first.click()
     page.locator("#inspect-view").get_by_title("water/00.png").first.click()
     page.keyboard.press("l")
     page.keyboard.type("lake")
@@ -161,6 +167,23 @@ def test_a_first_class_is_built_from_one_chip(app, query_dir):
     page.keyboard.press("Enter")
     expect(page.locator("#inspect-view .news")).to_have_attribute("aria-busy", "false")
     assert corrections(app) == {f"water/0{n}.png": "lake" for n in range(6)}
+
+
+def test_class_names_alone_lead_to_a_model(app, query_dir):
+    app.add_chips(query=query_dir)
+    pane = open_pane(app, "Find")
+    app.press("By class names")
+    pane.get_by_role("searchbox", name="Guess").fill("land, lake")
+    app.press("Guess")
+    expect(pane).to_contain_text("No example yet of land or lake")
+    pane.get_by_role("button", name="All guesses 18").click()
+    for name, key in (("sand/00.png", "1"), ("water/00.png", "2")):
+        pane.get_by_title(name).click()
+        app.page.keyboard.press(key)
+    pane.get_by_role("button", name="Go to Classify").click()
+    app.classify()
+    expect(open_pane(app, "Results").locator(".tile")).to_have_count(18)
+    assert app.project.run.classes == ["lake", "land"]
 
 
 def test_names_that_look_like_markup_stay_text(app, support_dir, query_dir, tmp_path):

@@ -40,5 +40,12 @@ def test_a_held_out_chip_cannot_vouch_for_its_own_wrong_label(tiny_model, query_
     ]
 
 
+def test_a_chip_is_not_tested_against_its_own_copy(tiny_model):
+    chips = tiny_model.support.chips
+    found = assess_model(tiny_model.refit([*chips, replace(chips[0], name="copy.png")]))
+    assert [trial.row for trial in found.trials] == list(range(1, 12))
+    assert "Left out: 2 chips with a copy among the labelled chips." in found.notes
+
+
 def test_one_chip_a_class_gives_no_figure(tiny_model):
     assert assess_model(tiny_model.refit(tiny_model.support.chips[::4])) is None

@@ -5,6 +5,7 @@ import pytest
 import torch
 from PIL import Image
 
+from benchmarks import cam_quality, data
 from fsrs_core import FewShotClassifier, FsrsError
 from fsrs_core.explain import Explanation, explain
 from fsrs_core.explain.cam import Route, class_activation
@@ -27,7 +28,7 @@ def shore(tmp_path_factory):
 def lean(heat):
     """How much hotter the left is than the right."""
     half = heat.shape[1] // 2
-    return heat[:, :half].mean() - heat[:, -half:].mean()
+    return (heat[:, :half].mean() - heat[:, -half:].mean()) / heat.max()
 
 
 @pytest.mark.parametrize("kind", CAM_KINDS)
@@ -53,7 +54,7 @@ def test_every_method_explains_the_score_behind_its_label(
     )
     for kind in CAM_KINDS:
         for branch in (None, *traced.branches):
-            heat = traced.heat("forest", kind, branch)
+            heat = traced.heat(None, kind, branch)
             assert (heat.min(), heat.max()) == (0, 1)
     assert not np.allclose(traced.heat("forest"), traced.heat("water"), atol=0.05)
 
@@ -66,6 +67,26 @@ def test_a_fine_tuned_model_and_its_frozen_start_are_explained_apart(support_dir
     )
     assert not torch.equal(tuned.layers[-1], frozen.layers[-1])
     assert lean(tuned.heat("forest")) > 0.25
+
+
+def test_an_unlikely_class_glows_less_than_the_label(tiny_model, query_dir):
+    traced = explain(tiny_model, query_dir / "sand" / "00.png")
+    assert traced.heat("sand").max() == 1
+    assert 0.3 < traced.heat("water").max() < 0.8
+
+
+@pytest.mark.real_data
+def test_cams_find_each_class_in_mosaics_of_real_chips(tmp_path):
+    wanted = ("beach", "forest", "harbor", "runway")
+    classes = [members for members in data.by_class("ucm", 5) if members[0].label in wanted]
+    model = FewShotClassifier().fit([chip for members in classes for chip in members[:2]])
+    hits = [
+        trial["grad-cam"]
+        for chips in zip(*(members[2:] for members in classes), strict=True)
+        for trial in cam_quality.pointing(model, chips, tmp_path)
+    ]
+    assert len(hits) == 12
+    assert np.mean(hits) >= 80
 
 
 def test_dcn_has_two_branches(support_dir, shore):

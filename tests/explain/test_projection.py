@@ -3,7 +3,7 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from fsrs_core.explain import Overview, projection
-from fsrs_core.explain.projection import project
+from fsrs_core.explain.projection import name_lines, project
 
 LAYOUTS = ["pca", "tsne"]
 
@@ -25,6 +25,11 @@ def test_few_or_identical_chips_still_get_places(layout, vectors):
     points = project(vectors.astype(np.float32), layout)
     assert points.shape == (len(vectors), 2)
     assert np.isfinite(points).all()
+
+
+def test_names_step_aside_for_each_other_or_give_way():
+    places = np.array([[0.5, 0.5]] * 5 + [[0.9, 0.5]], np.float32)
+    assert name_lines(places, ["forest"] * 6) == [1, -1, 2, -2, 0, 1]
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

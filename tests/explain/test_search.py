@@ -1,3 +1,5 @@
+import math
+
 import pytest
 
 from fsrs_core import FsrsError
@@ -24,6 +26,19 @@ def test_a_first_pass_has_a_row_for_every_chip(search):
     assert set(guess.labels[1:]) <= {"forest", "water"}
 
 
+def test_each_theme_counts_its_chips_and_shows_one_of_them(search):
+    themes = search.themes(99)
+    assert sum(theme.chips for theme in themes) == 18
+    assert len({theme.example.row for theme in themes}) == len(themes)
+    assert all(search.chips[theme.example.row] is theme.example.chip for theme in themes)
+
+
+def test_a_single_chip_can_be_searched(query_dir, support_dir):
+    search = ChipSearch(query_dir / "water" / "00.png", backbone="tiny")
+    for matches in (search.by_text("lake"), search.like(support_dir)):
+        assert [math.isfinite(match.score) for match in matches] == [True]
+
+
 def test_a_description_stands_in_for_its_classs_name(search):
     named = search.zero_shot(["forest", "water"])
     coded = search.zero_shot(["c1", "c2"], {"c1": "forest", "c2": "water"})
@@ -47,5 +62,8 @@ def test_words_find_real_chips(real_data):
     ]
     search = ChipSearch([Chip(path, path.name, path.parent.name) for path in files])
     assert [match.chip.label for match in search.by_text("moored boats")[:5]] == ["harbor"] * 5
+    assert {theme.example.chip.label for theme in search.themes() if "beach" in theme.word} == {
+        "beach"
+    }
     guess = search.zero_shot(classes)
     assert sum(c.label == label for c, label in zip(guess.chips, guess.labels, strict=True)) >= 18

@@ -28,11 +28,8 @@ def test_everything_follows_a_renamed_class(classified_project):
     project.rename_class("forest", "woods")
     assert (inspecting.explanation(project, chip).heat("woods") == before).all()
     assert inspecting.accuracy(project)[0].figures.overall == 1
-    assert [name for name, _, _ in inspecting.projection(project, "pca")[1]] == [
-        "woods",
-        "sand",
-        "water",
-    ]
+    prototypes = inspecting.projection(project, "pca").prototypes
+    assert [name for name, *_ in prototypes] == ["woods", "sand", "water"]
 
 
 def test_chips_added_or_removed_since_the_run_break_nothing(

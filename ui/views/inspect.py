@@ -137,6 +137,11 @@ def find_text(project: CurrentProject, text: Annotated[str, Body(embed=True)]) -
     )
 
 
+@router.post("/find/themes")
+def find_themes(project: CurrentProject) -> Started:
+    return _brief_job(project, "find", "Looking through the chips", lambda: finding.themes(project))
+
+
 @router.post("/find/like")
 def find_like(project: CurrentProject, ids: Ids) -> Started:
     return _brief_job(

@@ -23,7 +23,7 @@ export function opacitySlider() {
   return slider;
 }
 
-export const heatLegend = () => h(".heat-legend.muted.small", "least", h("i"), "most, within each map");
+export const heatLegend = () => h(".heat-legend.muted.small", "weak", h("i"), "strong evidence");
 
 /**
  * `heat` is a promise of the layer's address; leave it out for the chip alone.

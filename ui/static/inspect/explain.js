@@ -1,17 +1,18 @@
 // Explain: the chip in focus, large, in whichever comparison is asked for.
 
 import { get } from "../shell/api.js";
-import { emptyState, fill, h, percent } from "../shell/dom.js";
+import { emptyState, fill, h } from "../shell/dom.js";
 import { colourOf, state, thumbnailUrl } from "../shell/state.js";
 import { camFigure, heatLegend, options } from "./cam.js";
 import { classNames } from "./classes.js";
 import { menu, segmented } from "./controls.js";
 import { PICTURE_SIDE } from "./inspector.js";
+import { likelihood } from "./scores.js";
 import { emit, explainedClass, focused, hasFailed, latestOnly, on, session } from "./session.js";
 import { chipGrid } from "./tiles.js";
 
 const HINTS = {
-  rivals: "Where the model sees each of its two likeliest classes.",
+  rivals: "Where the model sees its two likeliest classes. An unlikely one is dimmer.",
   kinds: "Eigen-CAM shows what stands out, whatever the class. The others follow the class's score.",
   branches: "The same score, traced through each of the method's branches alone.",
   tuning: "The same class, before and after fine-tuning.",
@@ -85,7 +86,7 @@ async function figures(chip, columns, wanted, before = []) {
   const picture = thumbnailUrl(chip.id, PICTURE_SIDE);
   const made = wanted.map(async ([title, request]) => {
     const { heat, probability } = await get(`inspect/chips/${chip.id}/cam`, { kind: session.kind, ...request });
-    const detail = columns === 2 && !request.branch ? percent(probability) : null;
+    const detail = columns === 2 && !request.branch ? likelihood(probability) : null;
     const figure = camFigure(picture, { title, detail, colour: columns === 2 && colourOf(request.label) });
     figure.setHeat(heat);
     return figure;
@@ -120,9 +121,12 @@ const COMPARISONS = {
 
   async layers(chip, _label, _context, layer) {
     const { components, channels } = await get(`inspect/chips/${chip.id}/layers/${layer}`);
-    const colours = camFigure(components, { title: "First three principal components" });
-    colours.firstChild.append(h("img.relief", { src: thumbnailUrl(chip.id, PICTURE_SIDE), alt: "" }));
-    const grid = channels.map(([number, picture]) => camFigure(picture, { title: `Channel ${number}` }));
-    return h(".feature-maps", colours, h(".channels", grid));
+    function overChip(picture, title) {
+      const figure = camFigure(picture, { title });
+      figure.firstChild.append(h("img.relief", { src: thumbnailUrl(chip.id, PICTURE_SIDE), alt: "" }));
+      return figure;
+    }
+    const grid = channels.map(([number, picture]) => overChip(picture, `Channel ${number}`));
+    return h(".feature-maps", overChip(components, "First three principal components"), h(".channels", grid));
   },
 };

@@ -1,13 +1,15 @@
 // Find: first examples from words, from class names, or from the few chips there are.
 
-import { button, count, emptyState, fill, h, percent } from "../shell/dom.js";
+import { button, count, emptyState, fill, h, number } from "../shell/dom.js";
 import { runJob } from "../shell/jobs.js";
-import { showView, state } from "../shell/state.js";
+import { showView, state, thumbnailUrl } from "../shell/state.js";
 import { classNames, classTag } from "./classes.js";
 import { groupList, segmented } from "./controls.js";
+import { likelihood } from "./scores.js";
 import { emit, isLabelled, on, session, walk } from "./session.js";
 import { chipGrid } from "./tiles.js";
 
+const SUREST = 5;
 const PROMPTS = {
   text: ["Search your chips in words", "Describe what you are after, then label the good matches to start a class."],
   like: ["More like these", "Choose a class above, or select any chips and press M, to rank the others by likeness."],
@@ -17,10 +19,10 @@ const PROMPTS = {
 export function findPane() {
   /** For each mode: {found: [[id, score, label]], what}. */
   const searches = {};
-  let [ids, scores, group] = [[], new Map(), "all"];
+  let [ids, scores, group, themes] = [[], new Map(), "surest", null];
   const modes = segmented({ text: "By words", like: "By example", names: "By class names" }, () => resume());
   const [ask, body, footer] = [h(".line.grow"), h(".beside.grow"), h(".line.footer")];
-  const figure = (chip) => (modes.value === "names" && !isLabelled(chip) ? percent(scores.get(chip.id) ?? 0) : "");
+  const figure = (chip) => (modes.value === "names" && !isLabelled(chip) ? likelihood(scores.get(chip.id) ?? 0) : "");
   const grid = chipGrid({ figure });
   const groups = groupList((key) => ((group = key), resume()));
   const element = h(".stack.find", h(".line", modes, ask), body, footer);
@@ -39,7 +41,27 @@ export function findPane() {
     const typed = text.split(/[,;，、]/).map((name) => name.trim()).filter(Boolean);
     return search("names", { names: typed }, "Guessed from the names alone. Accept the ones that are right.");
   });
+  const suggest = (style) => button("Suggest words", showThemes, style);
   const like = (chips, what) => search("like", { ids: chips }, `Most like ${what} first.`);
+
+  async function showThemes() {
+    themes = await runJob("inspect/find/themes");
+    searches.text = { what: "What your chips seem to show. Choose a word to see its matches." };
+    if (element.isConnected) resume();
+  }
+
+  function theme([word, size, id]) {
+    const onclick = () => ((words.input.value = word), words.requestSubmit());
+    const caption = h(".line.spread", h("strong.clip", word), h("span.muted", number(size)));
+    return h("button", { onclick, title: `Search for ${word}` }, h("img", { src: thumbnailUrl(id), alt: "" }), caption);
+  }
+
+  function prompt() {
+    const toChips = button("Go to Chips", () => showView("chips"), "primary");
+    if (!state.project.queries) return emptyState("No chips to search", "Add the chips that you want classified.", toChips);
+    if (modes.value !== "text") return emptyState(...PROMPTS[modes.value]);
+    return themes ? h(".themes.grow.scroll", themes.map(theme)) : emptyState(...PROMPTS.text, suggest());
+  }
 
   function examples() {
     const labelled = Map.groupBy([...session.chips.values()].filter(isLabelled), (chip) => chip.label);
@@ -53,27 +75,25 @@ export function findPane() {
     names.input.placeholder = known.length > 1 ? `Add to your ${known.length} classes, or just press Guess` : "Such as: forest, river, harbour";
     names.input.required = known.length < 2;
     if (modes.value === "like") fill(ask, examples());
-    const ready = !state.project.run && state.project.classes.filter((each) => each.chips).length > 1;
-    const go = button("Go to Classify", () => showView("classify"), "small.primary");
-    fill(footer, h("span.muted.small.grow.clip", searches[modes.value]?.what), ready && go);
+    fill(footer, h("span.muted.small.grow.clip", searches[modes.value]?.what), nextStep());
   }
 
   function resume() {
     const { found } = searches[modes.value] ?? {};
-    fill(ask, { text: words, names }[modes.value]);
+    fill(ask, { text: [words, found && suggest("small")], names }[modes.value]);
     update();
     if (!found?.length) {
-      const none = ["No chips to search", "Add the chips that you want classified."];
-      const toChips = button("Go to Chips", () => showView("chips"), "primary");
-      fill(body, state.project.queries ? emptyState(...PROMPTS[modes.value]) : emptyState(...none, toChips));
+      fill(body, prompt());
       walk([]);
       return;
     }
     const byClass = Map.groupBy(found, ([, , label]) => `class ${label}`);
     const classes = classNames().map((label) => ({ key: `class ${label}`, label, size: byClass.get(`class ${label}`)?.length ?? 0 }));
-    groups.set([{ key: "all", title: "All guesses", size: found.length }, ...classes], group);
+    const surest = classes.flatMap(({ key }) => byClass.get(key)?.slice(0, SUREST) ?? []);
+    const overall = { surest: ["Surest of each class", surest], all: ["All guesses", found] };
+    groups.set([...Object.entries(overall).map(([key, [title, rows]]) => ({ key, title, size: rows.length })), ...classes], group);
     const grouped = modes.value === "names";
-    const shown = grouped && group !== "all" ? (byClass.get(group) ?? []) : found;
+    const shown = grouped ? (overall[group]?.[1] ?? byClass.get(group) ?? []) : found;
     ids = shown.map(([id]) => id).filter((id) => session.chips.has(id));
     scores = new Map(shown.map(([id, score]) => [id, score]));
     fill(body, grouped && groups, grid.element);
@@ -84,6 +104,7 @@ export function findPane() {
 
   function enter() {
     for (const mode of Object.keys(searches)) delete searches[mode];
+    themes = null;
     resume();
   }
 
@@ -100,6 +121,16 @@ export function findPane() {
     words.input.select();
   });
   return { title: "Find", element, enter, resume, update, columns: grid.columns, needsModel: false };
+}
+
+/** Before the first run: the classes that still need an example, or the way on. */
+function nextStep() {
+  const { run, classes } = state.project;
+  const empty = classes.filter((each) => !each.chips).map((each) => each.name);
+  if (run || classes.length < 2) return null;
+  if (!empty.length) return button("Go to Classify", () => showView("classify"), "small.primary");
+  const which = empty.length > 2 ? `${empty.length} classes` : empty.join(" or ");
+  return h("span.badge.clip.lacking", { title: empty.join(", ") }, `No example yet of ${which}`);
 }
 
 function form(placeholder, action, submit) {

@@ -15,7 +15,7 @@ import {
 import { STATES } from "./tiles.js";
 
 export const PICTURE_SIDE = 512;
-const [SCORES_SHOWN, SAMPLES_SHOWN] = [5, 20];
+const [SCORES_SHOWN, SAMPLES_SHOWN] = [5, 15];
 
 export async function labelByName() {
   if (!session.selected.size) return;
@@ -29,14 +29,20 @@ export function inspector() {
 
   function draw() {
     const chips = selectedChips();
-    const advice = "Choose a chip to see its scores, and where the model sees its class.";
-    const content = chips.length > 1 ? summary(chips) : chips.length ? chipView.show(chips[0]) : null;
-    if (content !== body.firstChild) fill(body, content ?? emptyState("No chip chosen", advice));
+    const content = chips.length > 1 ? summary(chips) : chips.length ? chipView.show(chips[0]) : nothing();
+    if (content !== body.firstChild) fill(body, content);
     drawActions(actions, chips.filter((chip) => !hasFailed(chip)));
   }
 
   for (const event of ["chips", "selection", "cam"]) on(event, draw);
   return h("aside.card.stack.inspector", { "aria-label": "Chip" }, body, actions);
+}
+
+function nothing() {
+  const advice = state.project.run
+    ? "Choose a chip to see its scores, and where the model sees its class."
+    : "Choose a chip to label it. Shift or Ctrl chooses several.";
+  return emptyState("No chip chosen", advice);
 }
 
 function drawActions(element, chips) {

@@ -13,6 +13,7 @@ let stored = Promise.resolve();
 let edits = 0;
 let unstored = 0;
 let working = 0;
+let chipsBefore;
 
 export const isWorking = () => working > 0;
 /** The ids of the runs that this page's labels brought about. */
@@ -27,18 +28,22 @@ export async function reload() {
 }
 
 const refit = latestOnly(async () => {
-  const before = session.chips;
   if (state.project.run) ownRuns.add(await runJob("inspect/refit"));
   await reload();
+});
+
+/** What a run of labels did to the other chips. */
+function effect() {
   const moved = [...session.chips.values()].filter((chip) => {
-    const old = before.get(chip.id);
+    const old = chipsBefore.get(chip.id);
     return old?.label && !isLabelled(old) && !isLabelled(chip) && old.label !== chip.label;
   });
-  if (state.project.run) emit("news", { effect: `${count(moved.length, "prediction")} changed` });
-});
+  return state.project.run && !state.project.stale ? `${count(moved.length, "prediction")} changed` : "";
+}
 
 /** Make `change()` in its turn, then refit. Without one, only bring the results up to date. */
 export async function edit(change = async () => {}) {
+  if (!working) chipsBefore = session.chips;
   [edits, unstored, working] = [edits + 1, unstored + 1, working + 1];
   const request = stored.then(change).finally(() => unstored--);
   stored = request.catch(() => {});
@@ -49,7 +54,10 @@ export async function edit(change = async () => {}) {
     await reload();
     throw error;
   } finally {
-    if (!--working) emit("settled");
+    if (!--working) {
+      emit("news", { effect: effect() });
+      emit("settled");
+    }
   }
 }
 

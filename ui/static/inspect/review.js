@@ -1,7 +1,7 @@
 // Review: the chips most worth labelling, each beside examples of its likeliest classes.
 
 import { get, post } from "../shell/api.js";
-import { button, emptyState, fill, h, percent } from "../shell/dom.js";
+import { button, emptyState, fill, h } from "../shell/dom.js";
 import { runJob } from "../shell/jobs.js";
 import { colourOf, state, thumbnailUrl } from "../shell/state.js";
 import { camFigure } from "./cam.js";
@@ -9,6 +9,7 @@ import { classKey, classTag } from "./classes.js";
 import { segmented } from "./controls.js";
 import { PICTURE_SIDE } from "./inspector.js";
 import { isWorking, labelSelection } from "./labelling.js";
+import { likelihood } from "./scores.js";
 import { focused, isLabelled, latestOnly, on, select, session, walk } from "./session.js";
 import { chipGrid } from "./tiles.js";
 
@@ -125,7 +126,7 @@ function candidate(chip, label, share, onclick) {
   return h(
     "button.candidate",
     { onclick, title: `Label as ${label}`, "aria-pressed": given, style: { "--colour": colourOf(label) } },
-    h(".line", classKey(label), classTag(label), given && h("span.badge", "its label"), share != null && h("span.muted", percent(share))),
+    h(".line", classKey(label), classTag(label), given && h("span.badge", "its label"), share != null && h("span.muted", likelihood(share))),
     h(".examples", examples.slice(0, EXAMPLES).map(picture)),
   );
 }

@@ -1,9 +1,10 @@
 // A grid of chips that follows, and sets, the selection.
 
-import { fill, h, percent } from "../shell/dom.js";
+import { fill, h } from "../shell/dom.js";
 import { chipTile, virtualGrid } from "../shell/grid.js";
 import { colourOf, state } from "../shell/state.js";
-import { choose, emit, isLabelled, on, proposalFor, session } from "./session.js";
+import { likelihood } from "./scores.js";
+import { choose, emit, hasFailed, isLabelled, on, proposalFor, session } from "./session.js";
 
 const TILES_KEPT = 600;
 export const STATES = {
@@ -46,8 +47,8 @@ export function chipGrid({ strip = false, figure = confidenceOf } = {}) {
     tile.style.setProperty("--colour", label ? colourOf(label) : "transparent");
     tile.setAttribute("aria-selected", session.selected.has(chip.id));
     tile.dataset.state = chip.state;
-    const words = label ?? (chip.label || chip.state === "waiting" ? "" : STATES[chip.state]);
-    if (!strip) fill(caption, h("span.clip", words), h("span.muted", figure(chip)));
+    const unlabelled = () => h("span.clip.muted", hasFailed(chip) ? STATES[chip.state] : chip.name.split("/").at(-1));
+    if (!strip) fill(caption, label ? h("span.clip", label) : unlabelled(), h("span.muted", figure(chip)));
     mark.textContent = isLabelled(chip) ? "✓" : chip.state === "unfamiliar" ? "?" : "";
     mark.title = STATES[chip.state] ?? "";
     return tile;
@@ -80,4 +81,4 @@ export function chipGrid({ strip = false, figure = confidenceOf } = {}) {
   };
 }
 
-const confidenceOf = (chip) => (chip.confidence == null ? "" : percent(chip.confidence));
+const confidenceOf = (chip) => (chip.confidence == null ? "" : likelihood(chip.confidence));

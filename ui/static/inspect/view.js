@@ -35,7 +35,8 @@ export function mount(element) {
     const foreignRun = ownRuns.has(project.run?.id) ? shown?.run : project.run?.id;
     const rest = JSON.stringify([session.chips.size, project.rendering]);
     const changed = !shown || shown.run !== foreignRun || shown.rest !== rest;
-    const first = !shown || (!shown.run && foreignRun);
+    // A pane that was chosen while the chips were still loading stays.
+    const first = shown ? !shown.run && foreignRun : !panes.isOpen();
     shown = { run: foreignRun, rest };
     const filled = project.classes.filter((each) => each.chips).length;
     if (changed) panes.reset(first ? (project.queries && !project.run && filled < 2 ? "find" : "results") : null);
@@ -52,7 +53,7 @@ function paneSwitch(panes) {
   const tabs = segmented(Object.fromEntries(names.map((name) => [name, panes[name].title])), open);
   const body = h(".grow.pane", h(".waiting"));
   const entered = new Set();
-  let [current, source] = [null, "results"];
+  let [current, source] = [undefined, "results"];
 
   function open(name) {
     tabs.set(name);
@@ -75,6 +76,7 @@ function paneSwitch(panes) {
     tabs,
     body,
     reset: (name) => (entered.clear(), void open(name ?? tabs.value)),
+    isOpen: () => current !== undefined,
     turn: (by) => open(names.at((names.indexOf(tabs.value) + by) % names.length)),
     toggleExplain: () => open(tabs.value === "explain" ? source : "explain"),
     columns: () => current?.columns?.() ?? 1,
@@ -108,7 +110,6 @@ function newsLine() {
     effect.textContent = news.effect ?? (state.project.run ? "Updating the predictions…" : "");
     draw();
   });
-  on("settled", draw);
   onPoll(draw);
   return [words, update, back, help];
 }
