@@ -1,6 +1,7 @@
 """The real imagery that benchmarks run on: the folder that `FSRS_TEST_DATA` names."""
 
 import os
+import random
 import sys
 from itertools import groupby, islice
 from pathlib import Path
@@ -24,3 +25,10 @@ def sample(name: str, per_class: int | None = 30) -> list[Chip]:
 def by_class(name: str, per_class: int | None = 30) -> list[list[Chip]]:
     """The same, with a list for each class."""
     return [list(members) for _, members in groupby(sample(name, per_class), lambda c: c.label)]
+
+
+def drawn(name: str, per_class: int = 30) -> list[Chip]:
+    """A seeded random sample of each class. Neighbours by name are often neighbours on the ground."""
+    rng = random.Random(0)
+    classes = by_class(name, None)
+    return [chip for each in classes for chip in rng.sample(each, min(per_class, len(each)))]

@@ -11,19 +11,29 @@ from torch.nn import functional as F
 
 from fsrs_core.backbones.base import TextEncoder
 from fsrs_core.inference import cache
+from fsrs_core.inference.vocabulary import TERMS
 
 TEMPLATES = (
     "a satellite photo of {}.",
     "an aerial photo of {}.",
     "a centered satellite image of a {}.",
-    "{} seen from above.",
 )
+_KNOWN_WORDS = frozenset(word for term in TERMS for word in term.split() if len(word) > 2)
+_ANY_KNOWN_WORD = "|".join(sorted(_KNOWN_WORDS, key=lambda word: (-len(word), word)))
+# Compounds that are words in their own right.
+_WHOLE = frozenset({"grassland", "shrubland", "rainforest"})
 
 
 def plain_words(name: str) -> str:
-    """`DenseResidential`, `dense_residential` and `Dense residential` all give the same words."""
+    """`DenseResidential`, `dense_residential` and `denseresidential` all give the same words."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[_-]", " ", name)
-    return " ".join(unicodedata.normalize("NFC", spaced).lower().split())
+    return " ".join(map(_separated, unicodedata.normalize("NFC", spaced).lower().split()))
+
+
+def _separated(word: str) -> str:
+    """Split a word that is wholly made of land-cover words."""
+    parts = re.findall(f"(?:{_ANY_KNOWN_WORD})(?:s$)?", word)
+    return " ".join(parts) if "".join(parts) == word and word not in _WHOLE else word
 
 
 def class_texts(classes: Sequence[str], descriptions: Mapping[str, str]) -> list[str]:

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 from fsrs_core.backbones.base import Backbone, FeatureMaps
 from fsrs_core.nn.prototypes import class_means
 
-_LAYERS = slice(-4, -1)
+MIDDLE_LAYERS = slice(-4, -1)
 _MAX_SIDE = 7
 _POOLED_WEIGHT = 1.25
 _DIRECTIONS = 96
@@ -54,7 +54,7 @@ class PretrainedNeck(Neck):
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__(backbone)
-        widths = backbone.widths[_LAYERS]
+        widths = backbone.widths[MIDDLE_LAYERS]
         self.width = sum(widths) + backbone.dim
         self._weights = [(width, 1.0) for width in widths] + [(backbone.dim, _POOLED_WEIGHT)]
         self.register_buffer("mean", torch.zeros(self.width))
@@ -64,16 +64,23 @@ class PretrainedNeck(Neck):
         self.gain = nn.Parameter(F.pad(torch.ones(backbone.dim), (sum(widths), 0)))
 
     def forward(self, maps: FeatureMaps, side: int | None = None) -> Tensor:
-        tokens = (self._gather(maps, side or _MAX_SIDE) - self.mean) * self._scale()
-        with torch.autocast(tokens.device.type, enabled=False):
-            tokens = (tokens - (tokens @ self.spread.T * self.damping) @ self.spread) * self.gain
+        tokens = self.whitened(self._gather(maps, side or _MAX_SIDE) - self.mean)
         size = tokens.mean((1, 2), keepdim=True).square().mean(-1, keepdim=True)
         return (tokens * (size + 1e-12).rsqrt()).permute(0, 3, 1, 2)
 
+    def whitened(self, centred: Tensor) -> Tensor:
+        """The linear part: (..., width) -> (..., width)."""
+        scaled = centred * self._scale()
+        with torch.autocast(scaled.device.type, enabled=False):
+            return (scaled - (scaled @ self.spread.T * self.damping) @ self.spread) * self.gain
+
+    @property
+    def fitted(self) -> bool:
+        return bool(self.damping.any())
+
     @torch.no_grad()
     def fit(self, maps: FeatureMaps, labels: Tensor, chips: int) -> None:
-        vectors = self._gather(maps, 1).flatten(1)
-        fitted = bool(self.spread.any())
+        vectors, fitted = self._gather(maps, 1).flatten(1), self.fitted
         share = chips / (chips + _PRIOR_CHIPS) if fitted else 1.0
         earlier = self.spread / self._scale() * (1 - share) ** 0.5
         variance = vectors.var(0)
@@ -101,7 +108,7 @@ class PretrainedNeck(Neck):
 
     def _gather(self, maps: FeatureMaps, side: int) -> Tensor:
         """(chips, side, side, width)."""
-        layers = maps.layers[_LAYERS]
+        layers = maps.layers[MIDDLE_LAYERS]
         side = min(side, *(layer.shape[-1] for layer in layers))
         pooled = maps.pooled.float()[:, None, None].expand(-1, side, side, -1)
         return torch.cat([*(shrunk(x, side).permute(0, 2, 3, 1) for x in layers), pooled], -1)

@@ -178,6 +178,8 @@ def _weights_id(recipe: Recipe, tensors: Mapping[str, Tensor]) -> str:
         # Settings bear on features only by which modules they leave in.
         own = [repr(module) for name, module in recipe.named_children() if name != "backbone"]
         digest.update(f"{recipe.name} {own}".encode())
+    else:
+        tensors = {k: v for k, v in tensors.items() if k.startswith((ADAPTERS, "backbone."))}
     if tensors:
         digest.update(safetensors.torch.save({k: v.contiguous() for k, v in tensors.items()}))
     return digest.hexdigest()[:32]
