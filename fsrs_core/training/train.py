@@ -75,7 +75,10 @@ def train(
     intake = collect(data, labelled=True) if isinstance(data, str | PathLike) else Intake([*data])
     parts = choose_split(sorted({chip.label or "" for chip in intake.chips}), split, seed)
     held = min(per_class or _MOST_VALIDATION_CHIPS, _MOST_VALIDATION_CHIPS)
-    chips = _sample(intake.chips, parts.train, per_class), _sample(intake.chips, parts.val, held)
+    chips = (
+        sample_classes(intake.chips, parts.train, per_class),
+        sample_classes(intake.chips, parts.val, held),
+    )
     settled = settle_rendering([*chips[0], *chips[1]], rendering or RenderingOptions())
     network = start.recipe.backbone
     side = round(network.image_size * (1 if network.pretrained else _MARGIN))
@@ -168,7 +171,7 @@ def _finished_before(output: Path, run: dict[str, Any]) -> Trained | None:
     return restore(record, tensors) if record.history.get("run") == run else None
 
 
-def _sample(chips: Sequence[Chip], classes: Sequence[str], most: int | None) -> list[Chip]:
+def sample_classes(chips: Sequence[Chip], classes: Sequence[str], most: int | None) -> list[Chip]:
     """Shuffled, since neighbours in a folder are often neighbours on the ground."""
     rng, chosen = np.random.default_rng(0), []
     for name in classes:
