@@ -157,9 +157,8 @@ class FewShotClassifier:
         status: list[Status] = [reading.status for reading in embedded.readings]
         if embedded.ok.any():
             head, queries = self._fitted.head, embedded.features[None, :, 0]
-            logits = head.logits(queries)
-            probabilities[embedded.ok] = logits[0].softmax(-1).numpy()
-            for row in np.flatnonzero(embedded.ok)[head.unfamiliar(queries, logits)[0].numpy()]:
+            probabilities[embedded.ok] = head.logits(queries)[0].softmax(-1).numpy()
+            for row in np.flatnonzero(embedded.ok)[head.unfamiliar(queries)[0].numpy()]:
                 status[row] = "unfamiliar"
         lon, lat = np.array([(r.lon, r.lat) for r in embedded.readings], dtype=float).T
         notes = [reading.note for reading in embedded.readings]
@@ -242,9 +241,8 @@ class FewShotClassifier:
 
     @property
     def support(self) -> Support:
-        chips, head = self._fitted.chips, self._fitted.head
-        labels = fitting.label_indices(chips, self.classes)
-        return Support(chips, labels, head.support[0], head.held_out[0])
+        head = self._fitted.head
+        return Support(self._fitted.chips, head.labels[0], head.support[0], head.held_out[0])
 
     @property
     def frozen(self) -> Self | None:
@@ -308,7 +306,7 @@ class FewShotClassifier:
         return finetune(
             untuned.trained,
             untuned.chips,
-            fitting.label_indices(untuned.chips, untuned.classes),
+            untuned.head.labels[0],
             problem.texts,
             problem.unlabelled,
             untuned.rendering,

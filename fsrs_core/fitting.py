@@ -19,7 +19,7 @@ from fsrs_core.methods.base import Task
 from fsrs_core.modelfile import Fitted
 from fsrs_core.training.checkpoints import Trained
 
-MAX_UNLABELLED = 1500
+MAX_UNLABELLED = 1000
 """A fit looks at a sample of this many, so its cost doesn't grow with the job."""
 
 

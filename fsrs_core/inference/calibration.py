@@ -6,42 +6,102 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from fsrs_core.inference.familiarity import familiarity, threshold_for
 from fsrs_core.methods.base import HeadState, Recipe, Task
 
 _FOLDS = 5
+# The prior on a head's boldness, which is all there is at one chip a class, and its log spread.
+_USUAL_BOLDNESS, _DOUBT = 14.0, 0.35
+_FACTORS = torch.linspace(-2.5, 2.5, 51)
+# Of the labels that unlabelled chips change, this share more are put right than are put wrong.
+_NET_CORRECTED = 0.5
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Attributes:
-    sharpness: (tasks,) what a head's logits are multiplied by.
-    threshold: (tasks,) a chip less familiar than this is unfamiliar; -inf where unknown.
+    """Each is (tasks,).
+
+    Attributes:
+        sharpness: what a head's scores are multiplied by.
+        boldness: without unlabelled chips, the lead in logits that a support chip's class has over
+            the others. Unlike the sharpness, it compares between heads.
+        threshold: a chip less familiar than this is unfamiliar; -inf where unknown.
     """
 
     sharpness: Tensor
+    boldness: Tensor
     threshold: Tensor
 
 
-def calibrate(recipe: Recipe, task: Task, state: HeadState) -> tuple[Calibration, Tensor]:
-    """Also returns held-out logits, (tasks, chips, classes); NaN for a class's only chip."""
-    logits = held_out_logits(recipe, task)
-    own = recipe.score(state, task.support[:, :, 0])
-    sharpness = 2.5 / own.std(-1).mean(-1).clamp_min(1e-6)
-    return Calibration(sharpness, torch.full_like(sharpness, -torch.inf)), logits
+def calibrate(
+    recipe: Recipe, task: Task, state: HeadState, untuned: Calibration | None = None
+) -> tuple[Calibration, Tensor]:
+    """Also returns held-out probabilities, (tasks, chips, classes); NaN for a class's only chip.
+
+    Weights tuned on the support set flatter it. Then `untuned` is the calibration before tuning.
+    """
+    plain = replace(task, unlabelled=None)
+    plain_state = state if task.unlabelled is None else recipe.fit_head(plain)
+    lead = _lead(recipe.score(plain_state, task.support[:, :, 0]), task.labels)
+    scores, familiar = _held_out(recipe, plain)
+    threshold = threshold_for(familiar, task.labels)
+    if untuned:
+        boldness, threshold = untuned.boldness, threshold.minimum(untuned.threshold)
+    else:
+        boldness = _likeliest_boldness(scores / lead[:, None, None], task.labels)
+    sharpness = boldness / lead
+    held_out = (sharpness[:, None, None] * scores).softmax(-1)
+    if task.unlabelled is not None:
+        before = sharpness[:, None, None] * recipe.score(plain_state, task.unlabelled)
+        sharpness = _after_transduction(before, recipe.score(state, task.unlabelled))
+    return Calibration(sharpness, boldness, threshold), held_out
 
 
-def held_out_logits(recipe: Recipe, task: Task) -> Tensor:
+def _lead(scores: Tensor, labels: Tensor) -> Tensor:
+    own = scores.take_along_dim(labels[None, :, None], -1)[..., 0]
+    others = (scores.sum(-1) - own) / (scores.shape[-1] - 1)
+    return (own - others).mean(-1).clamp_min(1e-6)
+
+
+def _held_out(recipe: Recipe, task: Task) -> tuple[Tensor, Tensor]:
+    """Each support chip's scores and familiarity, from a head fitted without any view of it."""
     members = F.one_hot(task.labels, task.classes)
     rank = ((members.cumsum(0) - 1) * members).sum(1)
     spare = members.sum(0)[task.labels] > 1
-    logits = torch.full((*task.support.shape[:2], task.classes), torch.nan)
+    scores = torch.full((*task.support.shape[:2], task.classes), torch.nan)
+    familiar = scores[..., 0].clone()
     for fold in range(_FOLDS):
         out = spare & (rank % _FOLDS == fold)
         if out.any():
             rest = replace(task, support=task.support[:, ~out], labels=task.labels[~out])
-            logits[:, out] = recipe.score(recipe.fit_head(rest), task.support[:, out, 0])
-    return logits
+            state = recipe.fit_head(rest)
+            scores[:, out] = recipe.score(state, task.support[:, out, 0])
+            points = F.normalize(recipe.embedding(state, task.support[:, :, 0]), dim=-1)
+            familiar[:, out] = familiarity(points[:, out], points[:, ~out], rest.labels)
+    return scores, familiar
 
 
-def familiarity(logits: Tensor, queries: Tensor, support: Tensor) -> Tensor:
-    return (F.normalize(queries, dim=-1) @ F.normalize(support, dim=-1).mT).amax(-1)
+def _likeliest_boldness(scores: Tensor, labels: Tensor) -> Tensor:
+    known = ~scores[0, :, 0].isnan()
+    logits, truth = scores[:, known].mT, labels[known].expand(len(scores), -1)
+    candidates = _USUAL_BOLDNESS * _FACTORS.exp()
+    losses = [F.cross_entropy(each * logits, truth, reduction="none").sum(1) for each in candidates]
+    posterior = (-torch.stack(losses, 1) - (_FACTORS / _DOUBT) ** 2 / 2).softmax(1)
+    return _USUAL_BOLDNESS * (posterior @ _FACTORS).exp()
+
+
+def _after_transduction(before: Tensor, after: Tensor) -> Tensor:
+    """The sharpness for `after` that makes it a little surer than the calibrated `before`.
+
+    A head has learnt from its own guesses on these chips, so its margins there say little.
+    """
+    doubt = 1 - before.softmax(-1).amax(-1).mean(1)
+    changed = (before.argmax(-1) != after.argmax(-1)).float().mean(1)
+    wanted = 1 - torch.maximum(doubt - _NET_CORRECTED * changed, doubt / 2)
+    guess = before.std(-1).mean(1) / after.std(-1).mean(1).clamp_min(1e-9)
+    low, high = (guess + 1e-9).log() - 3, (guess + 1e-9).log() + 3
+    for _ in range(14):
+        middle = (low + high) / 2
+        timid = (middle.exp()[:, None, None] * after).softmax(-1).amax(-1).mean(1) < wanted
+        low, high = middle.where(timid, low), high.where(timid, middle)
+    return low.exp()

@@ -8,7 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fsrs_core.inference.calibration import Calibration, calibrate, familiarity
+from fsrs_core.inference.calibration import Calibration, calibrate
+from fsrs_core.inference.familiarity import familiarity
 from fsrs_core.methods.base import HeadState, Recipe, Task
 from fsrs_core.tensorfile import prefixed, section
 
@@ -19,6 +20,7 @@ class Head:
 
     Attributes:
         support: (tasks, chips, width) features of the support chips as they are.
+        labels: (tasks, chips) their classes.
         held_out: (tasks, chips, classes) their probabilities, each from a head fitted without it;
             NaN for a class's only chip.
     """
@@ -27,6 +29,7 @@ class Head:
     state: HeadState
     calibration: Calibration
     support: Tensor
+    labels: Tensor
     held_out: Tensor
 
     @classmethod
@@ -34,12 +37,12 @@ class Head:
     def fit(cls, recipe: Recipe, task: Task, untuned: "Head | None" = None) -> "Head":
         """Weights tuned on the support set flatter it: then `untuned` lends its calibration."""
         state = recipe.fit_head(task)
-        if untuned:
-            calibration, held_out = untuned.calibration, untuned.held_out
-        else:
-            calibration, logits = calibrate(recipe, task, state)
-            held_out = (logits * calibration.sharpness[:, None, None]).softmax(-1)
-        return cls(recipe, state, calibration, task.support[:, :, 0].clone(), held_out)
+        calibration, held_out = calibrate(recipe, task, state, untuned and untuned.calibration)
+        held_out = untuned.held_out if untuned else held_out
+        support = task.support[:, :, 0].clone()
+        return cls(
+            recipe, state, calibration, support, task.labels.repeat(len(support), 1), held_out
+        )
 
     def logits(self, queries: Tensor) -> Tensor:
         """(tasks, chips, width) -> (tasks, chips, classes), calibrated."""
@@ -49,9 +52,9 @@ class Head:
         """(tasks, chips, width) -> (tasks, chips, dim) unit vectors."""
         return F.normalize(self.recipe.embedding(self.state, features), dim=-1)
 
-    def unfamiliar(self, queries: Tensor, logits: Tensor) -> Tensor:
+    def unfamiliar(self, queries: Tensor) -> Tensor:
         """(tasks, chips): which resemble no class."""
-        found = familiarity(logits, self.embedding(queries), self._support_embedding)
+        found = familiarity(self.embedding(queries), self._support_embedding, self.labels[0])
         return found < self.calibration.threshold[:, None]
 
     @cached_property
@@ -62,6 +65,7 @@ class Head:
         """All that `from_tensors` needs."""
         return {
             "support": self.support,
+            "labels": self.labels,
             "held_out": self.held_out,
             **prefixed(self.state, "state"),
             **prefixed(asdict(self.calibration), "calibration"),
@@ -71,4 +75,9 @@ class Head:
     def from_tensors(cls, recipe: Recipe, tensors: Mapping[str, Tensor]) -> "Head":
         calibration = Calibration(**section(tensors, "calibration"))
         state = section(tensors, "state")
-        return cls(recipe, state, calibration, tensors["support"], tensors["held_out"])
+        return cls(
+            recipe,
+            state,
+            calibration,
+            *(tensors[name] for name in ("support", "labels", "held_out")),
+        )

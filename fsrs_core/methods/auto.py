@@ -15,12 +15,13 @@ from fsrs_core.nn.classifier import Classifier
 from fsrs_core.nn.name_trust import name_weights
 from fsrs_core.nn.neck import MIDDLE_LAYERS, PretrainedNeck, neck_for
 from fsrs_core.nn.ridge import Ridge, compressed
-from fsrs_core.nn.self_training import pseudo_residuals
+from fsrs_core.nn.self_training import pseudo_labels
 from fsrs_core.nn.spectra import fit_spectra, spectra_scores
 
 Noise = Annotated[float, Field(ge=0.01, le=100)]
 # With this many chips, a class's other chips score half of what they would with very many.
 _HALF_COVERAGE = 4
+_FEWEST_UNLABELLED = 12
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class AutoSettings:
         bands: the weight of band statistics, in imagery with more than three bands.
         views: flips and turns of each support chip.
         ridge, unlabelled_ridge: how loosely labels and pseudo-labels are fitted.
-        sharpness, smoothing, evening: of pseudo-labels; see `pseudo_residuals`.
+        sharpness, smoothing, evening: of pseudo-labels; see `pseudo_labels`.
     """
 
     names: bool = True
@@ -72,17 +73,16 @@ class Auto(Recipe):
         return F.normalize(torch.cat([F.normalize(each, dim=-1) for each in sources], -1), dim=-1)
 
     def score(self, state: HeadState, queries: Tensor) -> Tensor:
-        return self._prior(state, queries) + self.embedding(state, queries) @ state["weights"]
+        scores = self._prior(state, queries) + self.embedding(state, queries) @ state["weights"]
+        return (scores + 1 / scores.shape[-1]) * state.get("gain", 1.0)
 
     def fit_head(self, task: Task) -> HeadState:
         s, views = self.settings, task.support.shape[2]
         rows, labels = task.support.flatten(1, 2), task.labels.repeat_interleave(views)
         sizes = task.labels.bincount().float()
-        # Each class weighs the same, and a small one's targets are raised to make up for the part
-        # of it that its chips don't cover.
+        # Each class weighs the same, however many chips it has.
         shares = (1 / sizes[labels] / (views * task.classes))[None]
-        lift = 1 + _HALF_COVERAGE / sizes
-        targets = F.one_hot(labels) * lift / lift.mean()
+        targets = F.one_hot(labels) * _lift(sizes) / _lift(sizes).mean()
         described, statistics = self._split(rows)
         state = {"centre": shares @ described}
         if statistics.shape[-1] and s.bands:
@@ -104,16 +104,22 @@ class Auto(Recipe):
             state |= {name: trust * state[name] for name in ("text", "text_bias")}
             targets = targets - trust * text
         state["weights"] = ridge.weights(targets)
-        if self.transductive and task.unlabelled is not None:
-            state["weights"] = state["weights"] + self._learnt_from(task.unlabelled, state, ridge)
+        unlabelled = 0 if task.unlabelled is None else task.unlabelled.shape[1]
+        if self.transductive and unlabelled >= _FEWEST_UNLABELLED:
+            return self._with_unlabelled(state, task, ridge)
         return state
 
-    def _learnt_from(self, unlabelled: Tensor, state: HeadState, ridge: Ridge) -> Tensor:
-        s, points = self.settings, self.embedding(state, unlabelled)
-        first = self._prior(state, unlabelled) + points @ state["weights"]
+    def _with_unlabelled(self, state: HeadState, task: Task, ridge: Ridge) -> HeadState:
+        assert task.unlabelled is not None
+        s, points = self.settings, self.embedding(state, task.unlabelled)
+        first = self._prior(state, task.unlabelled) + points @ state["weights"]
         extension = ridge.extended(points, s.unlabelled_ridge)
-        residuals = pseudo_residuals(first, extension, s.sharpness, s.smoothing, s.evening)
-        return extension.weights(residuals)
+        labels = pseudo_labels(first, extension, s.sharpness, s.smoothing, s.evening)
+        weights = state["weights"] + extension.weights(labels - 1 / task.classes - first)
+        # Or the classes of this batch would swamp those that it happens to lack.
+        sizes = task.labels.bincount()
+        gain = _lift(sizes + labels.sum(1, keepdim=True)) / _lift(sizes)
+        return state | {"weights": weights, "gain": gain}
 
     def _prior(self, state: HeadState, features: Tensor) -> Tensor | float:
         """The scores that come from names and bands."""
@@ -140,3 +146,8 @@ class Auto(Recipe):
         """What the network gave, and the band statistics."""
         width = self.backbone.dim + sum(self.backbone.widths)
         return features[..., :width], features[..., width:]
+
+
+def _lift(sizes: Tensor) -> Tensor:
+    """What makes up, in a class's scores, for the part of it that its chips don't cover."""
+    return 1 + _HALF_COVERAGE / sizes

@@ -5,8 +5,9 @@ from torch import Tensor
 
 # What text scores are worth where a name means what it says, in units of a ridge head's scores.
 _WORTH = (0.6, 0.9, 1.2, 1.5)
-# Shares of the names that mean something, with their prior odds: none, some, nearly all.
-_SHARES, _ODDS = (1e-6, 0.5, 0.97), (0.45, 0.1, 0.45)
+# Shares of the names that mean something, with their prior odds: none, some, nearly all. The
+# odds are sceptical, since a wrong name costs more than a right one gains.
+_SHARES, _ODDS = (1e-6, 0.5, 0.97), (0.85, 0.03, 0.12)
 
 
 def name_weights(text: Tensor, targets: Tensor, chips: int) -> Tensor:

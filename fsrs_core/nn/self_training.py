@@ -8,20 +8,20 @@ from fsrs_core.nn.ridge import Extension
 _ROUNDS, _EVENING_ROUNDS, _NEIGHBOURS = 6, 5, 8
 
 
-def pseudo_residuals(
+def pseudo_labels(
     first: Tensor, extension: Extension, sharpness: float, smoothing: float, evening: float
 ) -> Tensor:
-    """What to add to the first scores, (tasks, chips, classes), to reach the soft labels.
+    """From a ridge head's first scores to probabilities, both (tasks, chips, classes).
 
     A chip's own label never feeds back into its score, so a wrong guess can't confirm itself.
     """
     graph = smoothing * _neighbour_graph(extension.similarities)
-    scores, residuals = first, torch.zeros_like(first)
+    scores = first
     for _ in range(_ROUNDS):
         scores = (scores + graph @ scores) / (1 + graph.sum(-1, keepdim=True))
-        residuals = _evened(sharpness * scores, evening) - 1 / first.shape[-1] - first
-        scores = first + extension.from_the_others(residuals)
-    return residuals
+        labels = _evened(sharpness * scores, evening)
+        scores = first + extension.from_the_others(labels - 1 / first.shape[-1] - first)
+    return labels
 
 
 def _neighbour_graph(similarities: Tensor) -> Tensor:
