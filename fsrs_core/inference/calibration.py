@@ -10,8 +10,8 @@ from fsrs_core.inference.familiarity import familiarity, threshold_for
 from fsrs_core.methods.base import HeadState, Recipe, Task
 
 _FOLDS = 5
-# The prior on a head's boldness, which is all there is at one chip a class, and its log spread.
-_USUAL_BOLDNESS, _DOUBT = 14.0, 0.35
+# The prior on a head's boldness is all there is at one chip a class.
+_BOLDNESS_PER_ROOT_DIMENSION, _USUAL_DIMENSIONS, _PRIOR_PAIRS, _LOG_DOUBT = 1.75, 64, 4, 0.35
 _FACTORS = torch.linspace(-2.5, 2.5, 51)
 # Of the labels that unlabelled chips change, this share more are put right than are put wrong.
 _NET_CORRECTED = 0.5
@@ -48,7 +48,8 @@ def calibrate(
     if untuned:
         boldness, threshold = untuned.boldness, threshold.minimum(untuned.threshold)
     else:
-        boldness = _likeliest_boldness(scores / lead[:, None, None], task.labels)
+        prior = _prior_boldness(recipe.embedding(state, task.support[:, :, 0]), task.labels)
+        boldness = _likeliest_boldness(scores / lead[:, None, None], task.labels, prior)
     sharpness = boldness / lead
     held_out = (sharpness[:, None, None] * scores).softmax(-1)
     if task.unlabelled is not None:
@@ -81,13 +82,31 @@ def _held_out(recipe: Recipe, task: Task) -> tuple[Tensor, Tensor]:
     return scores, familiar
 
 
-def _likeliest_boldness(scores: Tensor, labels: Tensor) -> Tensor:
+def _prior_boldness(support: Tensor, labels: Tensor) -> Tensor:
+    """Chips that differ in few ways, as coarse imagery does, often look alike by chance.
+
+    The number of ways is read from how much the cosines between classes' first chips vary.
+    """
+    firsts = support[:, F.one_hot(labels).argmax(0)]
+    classes = firsts.shape[1]
+    points = F.normalize(firsts - firsts.mean(1, keepdim=True), dim=-1)
+    scatter = (points @ points.mT + 1 / (classes - 1)).triu(1).square().sum((1, 2))
+    freedom = max(classes * (classes - 3) / 2, 0)
+    dimensions = (freedom + _PRIOR_PAIRS) / (
+        scatter * (freedom > 0) + _PRIOR_PAIRS / _USUAL_DIMENSIONS
+    )
+    return _BOLDNESS_PER_ROOT_DIMENSION * dimensions.sqrt()
+
+
+def _likeliest_boldness(scores: Tensor, labels: Tensor, prior: Tensor) -> Tensor:
     known = ~scores[0, :, 0].isnan()
-    logits, truth = scores[:, known].mT, labels[known].expand(len(scores), -1)
-    candidates = _USUAL_BOLDNESS * _FACTORS.exp()
-    losses = [F.cross_entropy(each * logits, truth, reduction="none").sum(1) for each in candidates]
-    posterior = (-torch.stack(losses, 1) - (_FACTORS / _DOUBT) ** 2 / 2).softmax(1)
-    return _USUAL_BOLDNESS * (posterior @ _FACTORS).exp()
+    logits, truth = (
+        (prior[:, None, None] * scores[:, known]).mT,
+        labels[known].repeat(len(prior), 1),
+    )
+    losses = [F.cross_entropy(x * logits, truth, reduction="none").sum(1) for x in _FACTORS.exp()]
+    posterior = (-torch.stack(losses, 1) - (_FACTORS / _LOG_DOUBT) ** 2 / 2).softmax(1)
+    return prior * (posterior @ _FACTORS).exp()
 
 
 def _after_transduction(before: Tensor, after: Tensor) -> Tensor:

@@ -6,7 +6,8 @@ from torch.nn import functional as F
 
 from fsrs_core.nn.prototypes import class_means
 
-_FALSE_FLAGS = 0.075
+# Held-out chips meet a smaller support set than queries do, so fewer queries than this are flagged.
+_FALSE_FLAGS = 0.11
 _FEWEST_HELD_OUT = 4
 
 
