@@ -55,6 +55,8 @@ def theme() -> gr.themes.Base:
         "checkbox_background_color": "var(--surface)",
         "checkbox_background_color_selected": "var(--accent)",
         "checkbox_border_color": "var(--muted)",
+        "checkbox_border_color_hover": "var(--accent)",
+        "checkbox_border_color_focus": "var(--accent)",
         "input_placeholder_color": "var(--muted)",
         "checkbox_border_color_selected": "var(--accent)",
         "button_primary_background_fill": "var(--accent)",

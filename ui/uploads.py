@@ -2,6 +2,8 @@
 
 import json
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fastapi import APIRouter, Request
@@ -23,6 +25,16 @@ router = APIRouter()
 def uploaded(project: Project, upload_id: str) -> Path:
     """The folder that the page's `upload` filled. Move out of it whatever should be kept."""
     return path_within(project.folder / UPLOADS, upload_id)
+
+
+@contextmanager
+def uploaded_files(project: Project, upload_id: str) -> Iterator[list[Path]]:
+    """What lies at the top of an upload, which is deleted afterwards."""
+    folder = uploaded(project, upload_id)
+    try:
+        yield sorted(folder.iterdir())
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 @router.get("/uploads/limits")

@@ -93,23 +93,28 @@ def load_model(project: Project) -> "FewShotClassifier":
 
 
 def load_ahead(backbone: str | None) -> None:
-    """Import torch and load the backbone if it is on this disk. Nothing is downloaded."""
+    """Import what is slow to, and load the backbone if it is on disk. Nothing is downloaded."""
     import_module("fsrs_core.classifier")
     with suppress(FsrsError):
         locate(backbone or DEFAULT_BACKBONE, download=False)
         create_backbone(backbone or DEFAULT_BACKBONE)
+    import_module("pytorch_grad_cam")
 
 
-def int8_would_repay(project: Project) -> bool:
+def int8_would_repay(project: Project, waiting: int | None = None) -> bool:
     """Whether so many chips await a CPU that int8 saves more time than its build takes.
 
-    Classified chips count against it: their features are cached, but not in int8.
+    Args:
+        waiting: how many; by default the project's new queries. Classified ones count against
+            them, as their features are cached, but not in int8.
     """
-    with project.reading() as db:
-        (queries,) = db.execute("SELECT count(*) FROM chips WHERE role = 'query'").fetchone()
-        (classified,) = db.execute("SELECT count(*) FROM results").fetchone()
+    if waiting is None:
+        with project.reading() as db:
+            (queries,) = db.execute("SELECT count(*) FROM chips WHERE role = 'query'").fetchone()
+            (classified,) = db.execute("SELECT count(*) FROM results").fetchone()
+        waiting = queries - 2 * classified
     settings = project.settings
-    if settings.precision != "auto" or queries - 2 * classified < CHIPS_THAT_REPAY_INT8:
+    if settings.precision != "auto" or waiting < CHIPS_THAT_REPAY_INT8:
         return False
     from fsrs_core.inference.hardware import pick_device
 

@@ -1,12 +1,14 @@
 """The checkpoints that were trained in the app. They belong to no one project."""
 
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
+from fsrs_core.errors import ModelError
 from fsrs_core.methods import METHODS, method_info
 from fsrs_core.project.database import ProjectError
-from fsrs_core.storage import data_dir
+from fsrs_core.storage import atomic_path, data_dir
 
 _SUFFIX = ".safetensors"
 _NAME = re.compile(r"\w[\w -]{0,59}")
@@ -44,3 +46,19 @@ def trained_checkpoints() -> list[TrainedCheckpoint]:
         for path in sorted((data_dir() / "checkpoints" / method).glob(f"*{_SUFFIX}"))
         if _NAME.fullmatch(path.stem)
     ]
+
+
+def import_checkpoint(file: Path) -> TrainedCheckpoint:
+    """Keep a copy of a file that `fsrs train` wrote, perhaps on another machine."""
+    from fsrs_core.tensorfile import read_tensors
+    from fsrs_core.training.checkpoints import Checkpoint
+
+    try:
+        method = read_tensors(file, Checkpoint)[0].method
+    except ModelError as error:
+        raise ProjectError(str(error).replace(str(file), file.name)) from error
+    checkpoint = TrainedCheckpoint.named(method, " ".join(re.findall(r"\w[\w-]*", file.stem))[:60])
+    checkpoint.check_free()
+    with atomic_path(checkpoint.path) as scratch:
+        shutil.copyfile(file, scratch)
+    return checkpoint

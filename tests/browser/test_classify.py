@@ -58,7 +58,9 @@ def test_real_chips_go_from_a_drop_to_a_cam_and_a_csv(app, real_data, tmp_path, 
 
     app.show("classify")
     page.get_by_role("button", name="Expert settings").click()
-    page.locator("#classify-form").get_by_label("Backbone").click()
+    backbone = page.locator("#classify-form").get_by_label("Backbone")
+    expect(backbone).to_have_value("tiny")
+    backbone.click()
     page.get_by_role("option", name="CLIP ViT-B/32").click()
     app.classify()
     assert app.project.run.settings.backbone is None
@@ -80,19 +82,25 @@ def test_fine_tuning_outlives_a_reload_and_cancelling_keeps_the_model(app):
     app.load_example()
     app.show("classify")
     page.get_by_label("Fine-tune on my chips").check()
+    expect(page.locator("#classify-view")).to_contain_text("With fine-tuning on")
 
     def start_and_reload():
-        app.press("Classify")
-        expect(page.locator(".job-card")).to_contain_text("Fine-tuning")
-        page.reload()
-        expect(page.locator(".job-card")).to_contain_text("Fine-tuning")
+        # The job can't store its result, and so can't end, while the project is held for writing.
+        with app.project.writing():
+            app.press("Classify")
+            expect(page.locator(".job-card")).to_contain_text("Fine-tuning")
+            page.reload()
+            expect(page.locator(".job-card")).to_contain_text("Fine-tuning")
+            app.press("Classify")
+            expect(page.get_by_text("Fine-tuning is under way")).to_be_visible()
 
     assert app.finish(start_and_reload)["state"] == "done"
     expect(page.locator(".run-card")).to_contain_text("Auto, fine-tuned · on ")
+    expect(page.get_by_label("Fine-tune on my chips")).to_be_checked()
     expect(page.locator(".loss-curves .trace").first).to_be_attached()
     tuned = app.project.run
 
-    pick(app, "DCN")
+    app.project.update_settings(backbone="resnet12")  # Far too slow to finish before the click.
     assert app.finish(lambda: (app.press("Classify"), app.press("Cancel")))["state"] == "cancelled"
     assert app.project.run == tuned
 
@@ -109,8 +117,8 @@ def test_methods_are_compared_and_classes_described(app, support_dir):
 
     app.finish(lambda: app.press("Compare methods"))
     for method in ("auto", "protonet", "ssmr", "rs-sskd", "cs2tfsl", "dcn", "cltp-ml"):
-        expect(page.locator(".scores")).to_contain_text(METHODS[method].title)
-    page.locator(".scores tr", has_text="DCN").get_by_role("button").click()
+        expect(page.locator(".method-scores")).to_contain_text(METHODS[method].title)
+    page.locator(".method-scores tr", has_text="DCN").get_by_role("button").click()
     expect(page.locator(".method-picker label.selected")).to_contain_text("DCN")
 
 
@@ -132,6 +140,11 @@ def test_a_trained_checkpoint_appears_in_the_picker(app, support_dir, draw_chips
     pick(app, "Coastal")
     app.classify()
     assert "Coastal" in app.project.run.settings.checkpoint
+
+    app.show("train")
+    file = shutil.copy(app.download("Download"), tmp_path / "From a GPU (v2).safetensors")
+    app.complete(lambda: page.locator(".checkpoints input").set_input_files(file))
+    expect(page.locator(".checkpoints")).to_contain_text("From a GPU v2")
 
 
 def test_weights_that_are_out_of_reach_lead_to_a_local_file(app, support_dir):

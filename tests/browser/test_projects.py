@@ -6,20 +6,7 @@ from playwright.sync_api import expect
 pytestmark = pytest.mark.browser
 
 
-def test_tabs_on_different_projects_do_not_touch_each_other(open_app, support_dir):
-    first, second = open_app(), open_app()
-    first.page.bring_to_front()
-    first.add_chips(support_dir)
-    first.show("classify")
-    first.page.get_by_label("Fine-tune on my chips").check()
-    second.page.bring_to_front()
-    second.load_example()
-    second.classify()
-    assert (len(first.project.chips()), first.project.run) == (12, None)
-    assert (first.project.settings.finetune, second.project.settings.finetune) == (True, False)
-
-
-def test_tabs_on_one_project_lose_nothing(open_app, support_dir):
+def test_tabs_share_one_project_and_keep_two_apart(open_app, support_dir):
     first = open_app()
     second = open_app(first.project_id)
     for tab, name in ((first, "forest"), (second, "water"), (first, "sand")):
@@ -28,6 +15,17 @@ def test_tabs_on_one_project_lose_nothing(open_app, support_dir):
     for tab in (first, second):
         tab.page.bring_to_front()
         expect(tab.page.locator("#support-zone")).to_contain_text("12 in 3 classes")
+
+    second.show("projects")
+    second.press("New project")
+    with second.page.expect_navigation():
+        second.answer("Other", "Create")
+    expect(second.page.locator("#support-zone")).to_contain_text("Drop a folder")
+    second.add_chips(support_dir / "sand")
+    second.show("classify")
+    second.page.get_by_label("Fine-tune on my chips").check()
+    expect(second.page.locator("#classify-view")).to_contain_text("With fine-tuning on")
+    assert (len(first.project.chips()), first.project.settings.finetune) == (12, False)
 
 
 def test_a_project_is_exported_imported_and_deleted(app, support_dir, query_dir, tmp_path):

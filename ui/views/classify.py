@@ -9,14 +9,14 @@ from fastapi import APIRouter, Body
 
 from fsrs_core import project as projects
 from fsrs_core.backbones import DEFAULT_BACKBONE
-from fsrs_core.methods import METHODS, method_info
-from fsrs_core.project import DEVICE, Project, comparing
+from fsrs_core.methods import DEFAULT_METHOD, METHODS, method_info
+from fsrs_core.project import DEVICE, Project, ProjectError, comparing
 from fsrs_core.project.classifying import int8_would_repay
 from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
 
 from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
 from ..launch import Launch
-from ..shell import CurrentLaunch, CurrentProject, start_job
+from ..shell import JOBS, CurrentLaunch, CurrentProject, start_job
 
 _SUREST_SHOWN = 5
 router = APIRouter()
@@ -27,14 +27,16 @@ def build() -> None:
     fields, start, outcome = form_view("classify", _fields, "Classify")
     for name, field in fields.items():
         field.input(_saver(name), field, **IN_TURN)
-    outcome.change(_stored_values, None, list(fields.values()), **IN_TURN)
+    outcome.change(_catch_up, list(fields.values()), list(fields.values()), **IN_TURN)
     start.click(_press_classify, **IN_TURN).then(None, js=SHOW_JOBS)
 
 
 def _fields() -> dict[str, Any]:
     """The form's components, by the name of the setting that each one edits."""
     fields: dict[str, Any] = {
-        "method": gr.Radio(_method_choices(), label="Method", elem_classes="method-picker"),
+        "method": gr.Radio(
+            _method_choices(), value=DEFAULT_METHOD, label="Method", elem_classes="method-picker"
+        ),
         "finetune": gr.Checkbox(label="Fine-tune on my chips (a minute or two)"),
     }
     with gr.Accordion("Expert settings", open=False):
@@ -49,7 +51,7 @@ def _fields() -> dict[str, Any]:
             fields["device"] = gr.Dropdown(["auto", "cpu", "cuda", "mps"], label="Device", **narrow)
             fields["precision"] = gr.Dropdown(["auto", "fp32", "int8"], label="Precision", **narrow)
             fields["seed"] = gr.Number(
-                label="Seed", precision=0, minimum=0, maximum=2**31, min_width=80
+                0, label="Seed", precision=0, minimum=0, maximum=2**31, min_width=80
             )
     return fields
 
@@ -62,19 +64,22 @@ def _method_choices() -> list[tuple[str, str]]:
     ]
 
 
-def _stored_values(request: gr.Request) -> list[Any]:
+def _catch_up(request: gr.Request, *shown: Any) -> list[Any]:
+    """Set only the fields that differ from the project, so that a late answer undoes no click."""
     with form_event(request) as project:
         settings = project.settings
     picked = {str(each.path): f"{each.method}/{each.name}" for each in trained_checkpoints()}
-    method = picked.get(settings.checkpoint or "", settings.method)
-    backbone = settings.backbone or DEFAULT_BACKBONE
+    stored: list[tuple[Any, dict[str, Any]]] = [
+        (picked.get(settings.checkpoint or "", settings.method), {"choices": _method_choices()}),
+        (settings.finetune, {}),
+        (settings.backbone or DEFAULT_BACKBONE, {"interactive": settings.checkpoint is None}),
+        (settings.device, {}),
+        (settings.precision, {}),
+        (settings.seed, {}),
+    ]
     return [
-        gr.Radio(_method_choices(), value=method),
-        settings.finetune,
-        gr.Dropdown(value=backbone, interactive=settings.checkpoint is None),
-        settings.device,
-        settings.precision,
-        settings.seed,
+        gr.update(**options) if value == old else gr.update(value=value, **options)
+        for (value, options), old in zip(stored, shown, strict=True)
     ]
 
 
@@ -108,6 +113,9 @@ def start(project: CurrentProject) -> dict[str, str]:
     def work() -> None:
         projects.classify(project)
 
+    for job in JOBS.of(project.id):
+        if job.kind == "classify" and job.state in ("waiting", "running") and not job.cancelling:
+            raise ProjectError(f"{job.title} is under way. Wait for it, or cancel it.")
     if project.settings.finetune:
         return start_job(project, "classify", "Fine-tuning", work, [DEVICE])
     return start_job(project, "classify", "Classifying", work)

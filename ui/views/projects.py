@@ -1,6 +1,5 @@
 """Projects: list, make, rename, delete, export and import them."""
 
-import shutil
 from dataclasses import asdict
 from typing import Annotated, Any
 
@@ -10,7 +9,7 @@ from fastapi.responses import FileResponse
 from fsrs_core.project import archive, create_project, delete_project, list_projects
 
 from ..shell import JOBS, CurrentLaunch, CurrentProject, download, panel, start_job
-from ..uploads import uploaded
+from ..uploads import uploaded_files
 
 router = APIRouter()
 Text = Annotated[str, Body(embed=True)]
@@ -54,12 +53,8 @@ def export(project: CurrentProject) -> FileResponse:
 
 @router.post("/import")
 def import_projects(project: CurrentProject, upload: Text) -> dict[str, str]:
-    folder = uploaded(project, upload)
-
     def work() -> list[str]:
-        try:
-            return [archive.import_project(file).id for file in sorted(folder.iterdir())]
-        finally:
-            shutil.rmtree(folder, ignore_errors=True)
+        with uploaded_files(project, upload) as files:
+            return [archive.import_project(file).id for file in files]
 
     return start_job(project, "import", "Importing", work)

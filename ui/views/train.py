@@ -9,11 +9,11 @@ from fastapi.responses import FileResponse
 
 from fsrs_core.methods import METHODS
 from fsrs_core.project import DEVICE, base_data
-from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
+from fsrs_core.project.trained import TrainedCheckpoint, import_checkpoint, trained_checkpoints
 
 from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
 from ..shell import CurrentLaunch, CurrentProject, start_job
-from ..uploads import uploaded
+from ..uploads import uploaded, uploaded_files
 
 _PAPERS_BACKBONE = "The paper's own, from scratch"
 router = APIRouter()
@@ -114,6 +114,16 @@ def name_data(project: CurrentProject, launch: CurrentLaunch, path: Text) -> dic
 def checkpoint_file(method: str, name: str) -> FileResponse:
     path = TrainedCheckpoint.named(method, name).path
     return FileResponse(path, filename=path.name)
+
+
+@router.post("/checkpoint/import")
+def import_checkpoints(project: CurrentProject, upload: Text) -> dict[str, str]:
+    def work() -> None:
+        with uploaded_files(project, upload) as files:
+            for file in files:
+                import_checkpoint(file)
+
+    return start_job(project, "train", "Importing", work)
 
 
 @router.post("/checkpoint/delete")

@@ -12,7 +12,7 @@ const LABELS = {
   white: "White at",
   offset: "Offset",
   gamma: "Gamma",
-  other_bands: "In other files",
+  other_bands: "Other files' bands",
 };
 
 export async function editRendering() {

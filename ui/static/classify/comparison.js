@@ -31,7 +31,7 @@ function scoreTable(scores, settings) {
       h("td", h("strong", title)),
       h("td.numeric", `${accuracy.toFixed(1)}%`),
       h("td.numeric.muted", `${low.toFixed(0)} to ${high.toFixed(0)}`),
-      h("td", h(".interval", { style: { "--low": place(low), "--mid": place(accuracy), "--high": place(high) } })),
+      h("td", h(".score-interval", { style: { "--low": place(low), "--mid": place(accuracy), "--high": place(high) } })),
       h("td.numeric.muted", duration(seconds)),
       h(
         "td.numeric",
@@ -49,5 +49,5 @@ function scoreTable(scores, settings) {
     h("th.numeric", "Time"),
     h("th"),
   );
-  return h("table.scores", h("thead", head), h("tbody", scores.map(row)));
+  return h("table.method-scores", h("thead", head), h("tbody", scores.map(row)));
 }

@@ -4,10 +4,12 @@ import { post } from "../shell/api.js";
 import { button, count, duration, emptyState, h, number, swatch } from "../shell/dom.js";
 import { chipTile } from "../shell/grid.js";
 import { dialog } from "../shell/overlay.js";
-import { colourOf, showView, state } from "../shell/state.js";
+import { colourOf, isActive, showView, state } from "../shell/state.js";
 
-export function runCard(project, outcome) {
+export function runCard(project, outcome, job) {
   const { run } = project;
+  const isBusy = job && isActive(job);
+  if (!run && isBusy) return emptyState(`${job.title}…`, "It runs on the server, so you can close or reload this page.");
   if (!run) return beforeFirstRun(project);
   const { unfamiliar = 0, nodata = 0, unreadable = 0, ok = 0 } = outcome.statuses ?? {};
   const how = `${outcome.titles[run.settings.method]}, ${run.settings.finetune ? "fine-tuned" : "frozen"}`;
@@ -26,6 +28,7 @@ export function runCard(project, outcome) {
       button(next[0], () => showView(next[1]), "primary"),
     ),
     project.stale &&
+      !isBusy &&
       h("p.notice.warning", "Chips or settings have changed since. Press Classify to catch up."),
     ok + unfamiliar > 0 && classBars(outcome.labels),
     run.notes.length > 0 && h(".scroll.run-notes", run.notes.map((note) => h("p.muted.small", note))),

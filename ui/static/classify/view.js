@@ -20,7 +20,7 @@ export function mount(element, trigger) {
   async function draw(project) {
     const outcome = await get("classify/outcome");
     fill(notices, offers(project, outcome, lastAttempt()));
-    fill(run, runCard(project, outcome));
+    fill(run, runCard(project, outcome, lastJob()));
     fill(comparison, comparisonCard(project, outcome));
   }
   watch(element, draw, (project) => [project.revision, lastAttempt()?.id, lastAttempt()?.state]);
@@ -28,13 +28,12 @@ export function mount(element, trigger) {
   onPoll(() => {
     const job = lastJob();
     tuning.hidden = !job?.has_curves;
-    tuning.style.order = job && isActive(job) ? -1 : 0;
+    tuning.style.order = job && isActive(job) ? -1 : 1;
   });
 }
 
 /** Settings also change by an offer, in another tab, and when training adds a checkpoint. */
 function keepFormCurrent(element, reload) {
   const trained = () => state.jobs.filter((job) => job.kind === "train" && job.state === "done");
-  const isEditing = () => document.activeElement.closest("#classify-form .form-fields");
-  watch(element, () => isEditing() || reload(), ({ settings }) => [settings, trained().length]);
+  watch(element, reload, ({ settings }) => [settings, trained().length]);
 }

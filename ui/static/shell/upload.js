@@ -61,7 +61,7 @@ async function upload(listFiles) {
   try {
     card.update({ task: "Listing files" });
     const files = await listFiles(stop.signal);
-    checkLimits(files);
+    checkCount(files);
     let done = 0;
     for (const batch of batches(files)) {
       card.update({ task: "Files", done, total: files.length > 1 ? files.length : 0 });
@@ -80,24 +80,25 @@ async function upload(listFiles) {
   }
 }
 
-function checkLimits(files) {
+function checkCount(files) {
   if (!files.length) throw new Error("There are no files in what you dropped.");
   if (files.length > limits.files) {
     throw new Error(`A drop may hold ${count(limits.files, "file")} at most. Drop them in parts.`);
   }
-  const huge = files.find(([, file]) => file.size > limits.bytes);
-  if (huge) throw new Error(`${huge[0]} is over ${limits.bytes / 2 ** 30} GB. Give its path instead.`);
 }
 
+/** Sizes are read batch by batch: the page stands still while the browser looks each one up. */
 function* batches(files) {
   let [batch, bytes] = [[], 0];
   for (const entry of files) {
-    if (batch.length === BATCH_FILES || (batch.length && bytes + entry[1].size > BATCH_BYTES)) {
+    const [name, { size }] = entry;
+    if (size > limits.bytes) throw new Error(`${name} is over ${limits.bytes / 2 ** 30} GB. Give its path instead.`);
+    if (batch.length === BATCH_FILES || (batch.length && bytes + size > BATCH_BYTES)) {
       yield batch;
       [batch, bytes] = [[], 0];
     }
     batch.push(entry);
-    bytes += entry[1].size;
+    bytes += size;
   }
   yield batch;
 }

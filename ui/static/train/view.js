@@ -22,8 +22,7 @@ export function mount(element) {
     const started = trainingJobs().some((job) => job.has_curves);
     fill(data, dataCard(overview.data));
     fill(loss, started ? [h("h2", "Loss"), curves.element] : introduction());
-    fill(trained, h("h2", "Trained checkpoints"), overview.checkpoints.map((each) => row(each, draw)));
-    trained.hidden = !overview.checkpoints.length;
+    fill(trained, checkpointsHeader(), overview.checkpoints.map((each) => row(each, draw)));
   }
   const jobStates = () => trainingJobs().map((job) => [job.state, job.has_curves]);
   watch(element, draw, (project) => [project.revision, jobStates()]);
@@ -52,6 +51,14 @@ function dataCard(data) {
   ];
 }
 
+const checkpointsHeader = () =>
+  h(
+    ".line",
+    h("h2", "Checkpoints"),
+    h("span.grow.muted.small", "Trained here, or by ", h("code", "fsrs train"), " on any machine."),
+    uploadButton("Import…", (upload) => runJob("train/checkpoint/import", { upload }), { style: "small" }),
+  );
+
 function row({ method, name, title, bytes }, redraw) {
   async function use() {
     await post("classify/choose/method", { value: `${method}/${name}` });
@@ -66,7 +73,7 @@ function row({ method, name, title, bytes }, redraw) {
   return h(
     ".line",
     h("strong.clip", name),
-    h("span.grow.muted", `${title} · ${(bytes / 1e6).toFixed(1)} MB`),
+    h("span.grow.muted", `${title} · ${Math.max(0.1, bytes / 1e6).toFixed(1)} MB`),
     button("Download", () => download("train/checkpoint", { method, name }), "quiet.small"),
     button("Delete", remove, "quiet.small"),
     button("Use", use, "small"),
