@@ -2,7 +2,6 @@
 
 import logging
 import os
-import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from importlib.util import find_spec
@@ -29,8 +28,6 @@ def connected(address: str) -> Iterator[None]:
     # At its "error" level, Ray's core warns on the terminal of how Ray Data itself uses it.
     log_level = os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")
     settings = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_BACKEND_LOG_LEVEL": log_level}
-    if address == LOCAL:
-        settings |= {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
     is_here = address == LOCAL or address.startswith(_LOOPBACK)
     with patch.dict(os.environ, settings), _on_loopback() if is_here else nullcontext():
         import ray

@@ -73,11 +73,11 @@ def count_data_pixels(scene: Scene, grid: Grid, area: shapely.Geometry | None) -
     counts = np.zeros(grid.shape, np.int64)
     shapely.prepare(area)
     with naming(scene.name), borrowed(scene.path, overviews=False) as raster:
-        side = min(_BLOCK_SIDE, isqrt(_BLOCK_VALUES // raster.dataset.count))
-        tops, lefts = range(0, scene.size.height, side), range(0, scene.size.width, side)
+        across, down = _block_size(raster)
+        tops, lefts = range(0, scene.size.height, down), range(0, scene.size.width, across)
         for done, (top, left) in enumerate(product(tops, lefts)):
             report("Finding where the scene has data", done, len(tops) * len(lefts))
-            right, bottom = min(left + side, scene.size.width), min(top + side, scene.size.height)
+            right, bottom = min(left + across, scene.size.width), min(top + down, scene.size.height)
             wanted = _wanted(raster, PixelWindow(left, top, right - left, bottom - top), area)
             if wanted is not None:
                 rows, row_starts = np.unique(np.arange(top, bottom) // grid.stride.height, True)
@@ -85,6 +85,13 @@ def count_data_pixels(scene: Scene, grid: Grid, area: shapely.Geometry | None) -
                 by_column = np.add.reduceat(wanted, col_starts, axis=1, dtype=np.int32)
                 counts[np.ix_(rows, cols)] += np.add.reduceat(by_column, row_starts)
     return counts
+
+
+def _block_size(raster: Raster) -> Size:
+    """Low enough that the strips under a block stay in GDAL's cache for the blocks beside it."""
+    bands, stored_width = raster.dataset.count, raster.dataset.block_shapes[0][1]
+    side = min(_BLOCK_SIDE, isqrt(_BLOCK_VALUES // bands))
+    return Size(side, min(side, max(1, _BLOCK_VALUES // (bands * stored_width))))
 
 
 def _wanted(

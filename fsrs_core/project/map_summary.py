@@ -15,6 +15,7 @@ from fsrs_core.mapping.sampling import MapAccuracy, assess_map, labels_wanted
 from fsrs_core.mapping.tiles import TILE
 from fsrs_core.palette import UNFAMILIAR_COLOUR
 from fsrs_core.project import maps
+from fsrs_core.project.classifying import int8_would_repay
 from fsrs_core.project.marks import list_marks
 from fsrs_core.project.scenes import FIRST_SIZE, OpenScene
 
@@ -81,9 +82,12 @@ def _plan(opened: OpenScene) -> Plain:
         return {"size": size, "problem": str(error)}
     area, (rows, cols) = opened.area, grid.shape
     cells = ceil(area.area / (grid.stride.width * grid.stride.height)) if area else rows * cols
+    # Once there is a map its windows' features are cached, and int8 would start again.
+    is_first = not opened.project.state(f"map.{opened.id}")
     return {
         **_grid(grid),
         "cells": cells,
+        "offer_int8": is_first and int8_would_repay(opened.project, cells),
         "is_matched": not opened.settings.size and bool(opened.project.rendering),
     }
 

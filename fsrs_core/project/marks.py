@@ -49,6 +49,15 @@ def mark_features(
     return len(intake.chips), intake.remarks
 
 
+def take_back(opened: OpenScene, chip_id: int) -> None:
+    """Remove a correction, and its class if that has no other chip: it would stop every fit."""
+    project = opened.project
+    label = project.chip(chip_id).training_label
+    project.remove_chips([chip_id])
+    if label and all(stored.training_label != label for stored in project.support()):
+        project.remove_class(label)
+
+
 def resize_marks(opened: OpenScene, size: Size) -> None:
     """Cut every chip again around its centre: a model learns best from chips of one size."""
     scene, old = opened.scene, [mark for mark in list_marks(opened) if mark.window[2:] != size]

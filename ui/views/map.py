@@ -205,6 +205,11 @@ def correct(opened: CurrentScene, click: Click) -> None:
     marks.add_marks(opened, [chip], opened.size)
 
 
+@router.post("/take-back")
+def take_back(opened: CurrentScene, chip: Annotated[int, Body(embed=True)]) -> None:
+    marks.take_back(opened, chip)
+
+
 @router.post("/sample")
 def draw_sample(
     opened: CurrentScene, size: Annotated[int, Body(embed=True, ge=10, le=MAX_SAMPLE)]

@@ -60,7 +60,7 @@ export function cellCard() {
 
   function details() {
     const mark = session.data.marks.find(({ window }) => window.join() === answer.window.join());
-    const takeBack = button("Remove", () => relabel("chips/remove", { ids: [mark.id] }), "small.quiet");
+    const takeBack = button("Remove", () => relabel("map/take-back", { chip: mark.id }), "small.quiet");
     return [
       h(".pair", camFigure(answer.picture), camFigure(answer.picture, undefined, Promise.resolve(answer.heat))),
       h(".legend", answer.scores.slice(0, SCORES_SHOWN).map(score)),

@@ -8,7 +8,7 @@ import { runJob } from "../shell/jobs.js";
 import { colourOf, state, thumbnailUrl } from "../shell/state.js";
 import { uploadButton } from "../shell/upload.js";
 import { useFeatures } from "./opening.js";
-import { change, distance, groundOf, pixelsOf, session, viewer } from "./session.js";
+import { change, distance, groundOf, labelsWanted, pixelsOf, session, viewer } from "./session.js";
 import { frame, pin } from "./shapes.js";
 
 const REMOVE_WITHIN_PX = 11;
@@ -62,11 +62,13 @@ function draw(context) {
 function classRow({ name, colour, chips }) {
   const pictures = (session.data.examples[name] ?? []).map((id) => h("img", { src: thumbnailUrl(id), alt: "" }));
   const onclick = () => change(own, { chosen: name });
-  return h(
-    "button.class-row",
+  const row = h(
+    "button.class-row.grow",
     { "aria-pressed": name === activeClass(), "aria-label": name, style: { "--colour": colour }, onclick },
     [classKey(name), classTag(name), h(".examples", pictures), h("span.muted.tally", number(chips))],
   );
+  const remove = { title: `Remove ${name}`, "aria-label": `Remove ${name}`, onclick: () => post("chips/classes/remove", { name }) };
+  return h(".line", row, !chips && h("button.btn.quiet.small", remove, "✕"));
 }
 
 const nameInput = h("input.grow", { type: "text", placeholder: "New class", "aria-label": "New class", required: true });
@@ -98,10 +100,9 @@ function sizeField() {
 
 function panel(go) {
   const { classes } = state.project;
-  const filled = classes.filter(({ chips }) => chips).length;
   const examplePoints = session.data.scene.is_example && !session.data.marks.length;
   const next = button("Go on to the map", () => go("map"), "primary");
-  next.disabled = filled < 2;
+  Object.assign(next, { disabled: Boolean(labelsWanted()), title: labelsWanted() ?? "" });
   return [
     h(
       ".stack.grow.scroll",

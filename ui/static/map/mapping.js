@@ -4,12 +4,12 @@ import { segmented } from "../inspect/controls.js";
 import { download, post } from "../shell/api.js";
 import { button, count, h, percent, swatch } from "../shell/dom.js";
 import { runJob } from "../shell/jobs.js";
-import { colourOf, state } from "../shell/state.js";
+import { colourOf } from "../shell/state.js";
 import { uploadButton } from "../shell/upload.js";
 import { cellCard } from "./cell.js";
 import { cellAt, drawCells } from "./cells.js";
 import { useFeatures } from "./opening.js";
-import { change, distance, groundOf, mappingJob, pixelsOf, rounded, session, viewer } from "./session.js";
+import { change, distance, groundOf, labelsWanted, mappingJob, pixelsOf, rounded, session, viewer } from "./session.js";
 import { frame, pin, ringOf, spotlight } from "./shapes.js";
 
 const own = { isDrawing: false };
@@ -77,9 +77,7 @@ function options() {
 
 function actions(go) {
   const { map, has_finished_map: hasFinished, plan } = session.data;
-  if (state.project.classes.filter(({ chips }) => chips).length < 2) {
-    return button("Label two classes first", () => go("label"), "primary");
-  }
+  if (labelsWanted()) return [hasFinished && downloadButton(), button(h("span.clip", labelsWanted()), () => go("label"), "primary")];
   const isSame = map && !map.is_preview && map.is_current && map.is_as_planned;
   const isDraft = map && (map.is_preview || map.done < map.total);
   if (isSame && !isDraft && !mappingJob()) {
@@ -107,12 +105,18 @@ function status(map) {
   return !map.is_current && !mappingJob() && h("span.badge.warning", "Labels have changed");
 }
 
+function int8Offer() {
+  const choose = () => post("classify/choose/precision", { value: "int8" });
+  const text = "A long job for a CPU. int8 is quicker, and may change a few cells.";
+  return h(".notice.line.small", h("span.grow", text), button("Use int8", choose, "small"));
+}
+
 function panel(go) {
-  const { map } = session.data;
+  const { map, plan } = session.data;
   card.update();
   const before = "The model learns from all the project's labelled chips, then classifies the scene window by window.";
   const content = map ? [h(".line.spread", h("h3", "Classes"), status(map)), legend(map)] : h("p.muted", before);
-  return [h(".stack.grow.scroll.result", content), options(), actions(go)];
+  return [h(".stack.grow.scroll.result", content), plan.offer_int8 && !mappingJob() && int8Offer(), options(), actions(go)];
 }
 
 function hint() {

@@ -15,6 +15,13 @@ export const viewer = new Viewer(() => session.step);
 
 export const mappingJob = () => state.jobs.find((job) => job.kind === "map" && isActive(job));
 
+/** What must be labelled before there can be a model, if anything. */
+export function labelsWanted() {
+  const { classes } = state.project;
+  const empty = classes.find(({ chips }) => !chips);
+  return classes.length < 2 ? "Label two classes first" : empty && `Label ${empty.name} first`;
+}
+
 /** Change what is on show, and show it. */
 export function change(target, changes) {
   Object.assign(target, changes);
