@@ -7,6 +7,7 @@ the same shape moved to a random place. Neither uses a chip that the model has l
 
 import argparse
 import tempfile
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from fsrs_core.explain import Explanation, explain
 from fsrs_core.explain.kinds import CAM_KINDS
 from fsrs_core.explain.pictures import chip_picture
 from fsrs_core.imagery import Chip, read_chip
+from fsrs_core.methods import DEFAULT_METHOD
 
 SIDE = 224
 KINDS = [kind for kind in CAM_KINDS if kind != "eigen-cam"]  # it follows no class's score
@@ -61,15 +63,21 @@ def deletion(model: FewShotClassifier, chip: Chip, rng: np.random.Generator) -> 
         return float(change[label] - change.mean())
 
     hot, random = fall(hottest), fall(anywhere)
-    return {"hottest fifth": hot, "random fifth": random, "difference": hot - random}
+    return {
+        "hottest fifth": hot,
+        "random fifth": random,
+        "difference": hot - random,
+        "share of chips": float(hot > random),
+    }
 
 
-def measure(name: str, options: argparse.Namespace) -> tuple[pd.DataFrame, pd.DataFrame]:
-    rng, classes = np.random.default_rng(options.seed), data.by_class(name)
+def measure(
+    name: str, method: str, options: argparse.Namespace
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    rng = np.random.default_rng(options.seed)
+    classes = [list(members) for _, members in groupby(data.drawn(name), lambda chip: chip.label)]
     classes = [classes[index] for index in rng.permutation(len(classes))[: options.classes]]
-    for members in classes:
-        rng.shuffle(members)
-    model = FewShotClassifier(options.method, backbone=options.backbone, finetune=options.finetune)
+    model = FewShotClassifier(method, backbone=options.backbone, finetune=options.finetune)
     model.fit([chip for members in classes for chip in members[:5]])
     pointed, deleted = [], []
     with tempfile.TemporaryDirectory() as folder:
@@ -85,7 +93,7 @@ def main() -> None:
     parser.add_argument("--sets", nargs="+", default=data.SETS)
     parser.add_argument("--mosaics", type=int, default=25, help="for each set")
     parser.add_argument("--classes", type=int, help="how many of each set's; by default all")
-    parser.add_argument("--method")
+    parser.add_argument("--methods", nargs="+", default=[DEFAULT_METHOD])
     parser.add_argument("--backbone")
     parser.add_argument("--finetune", action="store_true")
     parser.add_argument("--seed", type=int, default=1)
@@ -93,13 +101,17 @@ def main() -> None:
     options = parser.parse_args()
     if options.quick:
         options.sets, options.mosaics, options.classes = options.sets[:1], 8, 6
-    results = {name: measure(name, options) for name in options.sets}
+    results = {
+        f"{method}, {name}": measure(name, method, options)
+        for method in options.methods
+        for name in options.sets
+    }
     titles = ("Peaks in the right quarter, % (chance is 25)", "Fall in the label's logit")
     for part, title in enumerate(titles):
         trials = pd.concat({name: result[part] for name, result in results.items()})
         table = trials.groupby(level=0, sort=False).mean()
         table.loc["all"], table.loc["± 95%"] = trials.mean(), 1.96 * trials.sem()
-        print_table(f"{title}; {len(trials)} trials", table, digits=part + 1)
+        print_table(f"{title}; {len(trials)} trials", table, digits=2 * part)
 
 
 if __name__ == "__main__":

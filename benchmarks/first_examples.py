@@ -18,7 +18,7 @@ def share_of_first_ten(matches: list[Match], label: str) -> float:
 
 
 def measure(name: str) -> dict[str, float]:
-    chips = data.sample(name)
+    chips = data.drawn(name)
     examples = {chip.label: chip for chip in reversed(chips)}
     search = ChipSearch([chip for chip in chips if chip != examples[chip.label]])
     guesses = zip(search.chips, search.zero_shot(list(examples)).labels, strict=True)

@@ -7,6 +7,7 @@ app's batches or at random. It also counts the wrong labels that review points o
 
 import argparse
 from dataclasses import replace
+from itertools import groupby
 
 import numpy as np
 import pandas as pd
@@ -72,7 +73,10 @@ def main() -> None:
     options = parser.parse_args()
     draws = {}
     for name in options.sets:
-        classes, rng = data.by_class(name), np.random.default_rng(1)
+        rng = np.random.default_rng(1)
+        classes = [
+            list(members) for _, members in groupby(data.drawn(name), lambda chip: chip.label)
+        ]
         for draw in range(options.draws):
             for members in classes:
                 rng.shuffle(members)

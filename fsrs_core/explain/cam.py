@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter
 from torch import Tensor, nn
 
 Heat = NDArray[np.float32]
@@ -18,6 +19,8 @@ Heat = NDArray[np.float32]
 
 # Finer than this, shallow layers show speckle and not places.
 _FINEST_GRID = 16
+# In cells. A ViT gathers an object's evidence in one or two of its tokens.
+SMOOTHING = 0.6
 
 
 class Route(NamedTuple):
@@ -43,9 +46,11 @@ def class_activation(routes: Sequence[Route], kind: str) -> Heat:
         # nothing but a class token has none, and the gradient has to stand in for them.
         routes = [route for route in routes if not route.attended] or routes
     side = min(_FINEST_GRID, max(route.activation.shape[-1] for route in routes))
-    if kind == "eigen-cam":
-        return _stretched(_first_component(routes, side))
-    return _stretched(_sum_of_maps(routes, kind, side))
+    grid = (
+        _first_component(routes, side) if kind == "eigen-cam" else _sum_of_maps(routes, kind, side)
+    )
+    smooth = gaussian_filter(grid.numpy(), SMOOTHING)
+    return (smooth - smooth.min()) / max(np.ptp(smooth), np.float32(1e-20))
 
 
 def _varies(activation: Tensor) -> bool:
@@ -114,7 +119,3 @@ def _library_map(kind: str, route: Route) -> Tensor:
 def _resampled(grid: Tensor, side: int) -> Tensor:
     resize = nn.functional.interpolate
     return resize(grid[None, None], (side, side), mode="bilinear", antialias=True)[0, 0]
-
-
-def _stretched(grid: Tensor) -> Heat:
-    return ((grid - grid.min()) / (grid.max() - grid.min()).clamp(min=1e-20)).numpy()

@@ -16,6 +16,7 @@ from fsrs_core.errors import ImageryError
 from fsrs_core.explain.cam import Heat, Route, class_activation
 from fsrs_core.explain.feature_maps import component_colours, strongest_channels
 from fsrs_core.explain.kinds import CAM_KINDS, DEFAULT_KIND, require_one_of
+from fsrs_core.explain.lengths import FixedLengths
 from fsrs_core.imagery import Chip, read_chip
 from fsrs_core.inference.pixels import MAX_SIDE, to_square
 from fsrs_core.storage import StrPath
@@ -61,11 +62,12 @@ class Explanation:
                 [layer.detach().requires_grad_() for layer in maps.layers],
                 maps.pooled.detach().requires_grad_(),
             )
-            self._described = features = model.recipe.describe(self._read)
-            if model.recipe.reads_bands and band_statistics is not None:
-                features = torch.cat([features, torch.tensor(band_statistics)[None]], dim=1)
+            with FixedLengths():
+                self._described = features = model.recipe.describe(self._read)
+                if model.recipe.reads_bands and band_statistics is not None:
+                    features = torch.cat([features, torch.tensor(band_statistics)[None]], dim=1)
+                self._logits = model.logits(features)[0]
             self._features = features.detach()
-            self._logits = model.logits(features)[0]
         # The last class traced: every kind of CAM starts from the same gradients.
         self._traced: dict[tuple[int, str | None], list[Route]] = {}
         self.logits = self._logits.detach()

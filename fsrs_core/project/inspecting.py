@@ -1,5 +1,6 @@
 """Looking into a project's results. Chips go by id here, and costly answers are kept a while."""
 
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
     from fsrs_core.explain.overview import Overview
 
 _KEPT_LABELS = "inspect.kept"
+# A page asks for several maps of a chip at once, and one pass through the network serves them all.
+_tracing = threading.Lock()
 
 
 class Listed(NamedTuple):
@@ -82,8 +85,9 @@ def scores(project: Project, chip_id: int) -> tuple[dict[str, float], bool]:
 
 def explanation(project: Project, chip_id: int, frozen: bool = False) -> "Explanation":
     """The chip traced through the project's model or, if `frozen`, the one before fine-tuning."""
-    run = results_of(project).run
-    return _explanation(project, project.chip(chip_id).chip, frozen, (run.id, *run.classes))
+    with _tracing:
+        run = results_of(project).run
+        return _explanation(project, project.chip(chip_id).chip, frozen, (run.id, *run.classes))
 
 
 def nearest_support(project: Project, chip_id: int, count: int = 5) -> list[tuple[int, float]]:

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from scipy.ndimage import gaussian_filter
 
 from benchmarks import cam_quality, data
 from fsrs_core import FewShotClassifier, FsrsError
 from fsrs_core.explain import Explanation, explain
-from fsrs_core.explain.cam import Route, class_activation
+from fsrs_core.explain.cam import SMOOTHING, Route, class_activation
 from fsrs_core.explain.kinds import CAM_KINDS
+from fsrs_core.explain.lengths import FixedLengths
 from fsrs_core.imagery import collect
 from fsrs_core.methods import METHODS
+from fsrs_core.nn.prototypes import cosines
 
 FOREST, WATER = (30, 110, 40), (25, 60, 150)
 
@@ -106,9 +109,19 @@ def test_grad_cam_adds_up_each_layers_share_of_the_score():
     literal = np.array(
         [[float((weights * layers[:, :, y, x]).sum()) for x in range(4)] for y in range(4)]
     )
+    literal = gaussian_filter(literal, SMOOTHING)
     literal = (literal - literal.min()) / np.ptp(literal)
     for kind in ("grad-cam", "cam", "xgrad-cam"):
         np.testing.assert_allclose(class_activation(routes, kind), literal, atol=1e-4)
+
+
+def test_a_chip_that_equals_its_prototype_still_has_evidence():
+    chip = torch.tensor([[3.0, 4.0]], requires_grad=True)
+    with FixedLengths():
+        score = cosines(chip, chip.detach()).sum()
+    score.backward()
+    assert score.item() == pytest.approx(1)
+    assert (chip * chip.grad)[0].tolist() == pytest.approx([0.36, 0.64])
 
 
 @pytest.mark.parametrize("kind", CAM_KINDS)
