@@ -1,14 +1,12 @@
 """What `--finetune` gains: all classes, 5-shot, two episodes a data set, on the same queries."""
 
-import random
 from collections.abc import Iterator, Sequence
 
 import torch
 import typer
 from torch import Tensor
 
-from benchmarks.data import by_class
-from benchmarks.frozen_methods import PAPERS, PER_CLASS, UNSEEN
+from benchmarks.frozen_methods import PAPERS, UNSEEN, classes_of
 from benchmarks.lower_blocks import remembered
 from fsrs_core import FewShotClassifier
 from fsrs_core.evaluation.protocol import interval
@@ -19,8 +17,7 @@ SHOTS = 5
 
 def two_episodes(classes: Sequence[Sequence[Chip]]) -> Iterator[tuple[list[Chip], list[Chip]]]:
     """Each half of a class is the queries once, and gives the other episode its support."""
-    shuffled = [random.Random(0).sample(members, len(members)) for members in classes]
-    halves = [(members[: len(members) // 2], members[len(members) // 2 :]) for members in shuffled]
+    halves = [(members[: len(members) // 2], members[len(members) // 2 :]) for members in classes]
     for side in (0, 1):
         support = [chip for pair in halves for chip in pair[side][:SHOTS]]
         yield support, [chip for pair in halves for chip in pair[1 - side]]
@@ -37,7 +34,7 @@ def main(methods: str = ",".join((*PAPERS, "auto", "protonet"))) -> None:
     # By method and data set, a (frozen or tuned, queries) tensor for each episode.
     results = {method: {name: [] for name in UNSEEN} for method in methods.split(",")}
     for name in UNSEEN:
-        for support, queries in two_episodes(by_class(name, PER_CLASS)):
+        for support, queries in two_episodes(classes_of(name)):
             with remembered():
                 for method, sets in results.items():
                     pair = torch.stack([hits(method, support, queries, on) for on in (False, True)])

@@ -5,11 +5,12 @@ All classes at once, 5-shot. The second table keeps only two classes among the q
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import groupby
 from statistics import mean
 
 import typer
 
-from benchmarks.data import sample
+from benchmarks.data import drawn
 from benchmarks.lower_blocks import remembered
 from fsrs_core.evaluation.datasets import embed_data_set
 from fsrs_core.evaluation.episodes import Protocol, draw_episodes
@@ -21,6 +22,10 @@ from fsrs_core.training.checkpoints import Trained, load_recipe
 PAPERS = ("ssmr", "rs-sskd", "cs2tfsl", "dcn", "cltp-ml")
 UNSEEN = {"whu_rs19": "WHU-RS19", "aid": "AID", "eurosat_rgb": "EuroSAT"}
 PER_CLASS = 20
+
+
+def classes_of(name: str) -> list[list[Chip]]:
+    return [list(chips)[:PER_CLASS] for _, chips in groupby(drawn(name), lambda chip: chip.label)]
 
 
 def features_of(trained: Trained, chips: Sequence[Chip]) -> FeatureSet:
@@ -43,7 +48,7 @@ def main(episodes: int = 30) -> None:
     whole: dict[str, list[Score]] = {}
     few: dict[str, list[Score]] = {}
     for name in UNSEEN:
-        chips = sample(name, PER_CLASS)
+        chips = [chip for members in classes_of(name) for chip in members]
         with remembered():
             features = {method: features_of(trained, chips) for method, trained in models.items()}
         rows = [(method, trained, features[method]) for method, trained in models.items()]

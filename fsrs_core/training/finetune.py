@@ -18,7 +18,7 @@ from fsrs_core.training.team import Team
 from fsrs_core.training.trainee import Trainee
 from fsrs_core.training.views import ViewSource
 
-BUDGET = 512
+BUDGET = 384
 _ADAPTER_RATE, _WHOLE_NETWORK_RATE = 5e-4, 1e-4
 _DRAWS = 4
 
