@@ -5,6 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -150,14 +151,14 @@ class Project:
         """The chips, in the order in which they were added."""
         with self.reading() as db:
             rows = db.execute(f"{_CHIPS} WHERE role = coalesce(?, role) ORDER BY id", (role,))
-            return [self._stored_chip(*row) for row in rows.fetchall()]
+            return [_stored_chip(self.folder, row) for row in rows.fetchall()]
 
     def chip(self, chip_id: int) -> StoredChip:
         with self.reading() as db:
             row = db.execute(f"{_CHIPS} WHERE id = ?", (chip_id,)).fetchone()
         if row is None:
             raise ProjectError("That chip is no longer in the project.")
-        return self._stored_chip(*row)
+        return _stored_chip(self.folder, row)
 
     def support(self) -> list[StoredChip]:
         """What a model learns from: support chips, and queries that the analyst labelled."""
@@ -224,18 +225,13 @@ class Project:
         with self.reading() as db:
             return db.execute(query).fetchone()[0]
 
-    def _stored_chip(
-        self,
-        chip_id: int,
-        role: Role,
-        name: str,
-        path: str,
-        window: str | None,
-        label: str | None,
-        correction: str | None,
-    ) -> StoredChip:
-        pixels = PixelWindow(*json.loads(window)) if window else None
-        return StoredChip(chip_id, role, Chip(self.folder / path, name, label, pixels), correction)
+
+# Every label lists the chips several times over, and making their paths is most of that work.
+@lru_cache(maxsize=2**16)
+def _stored_chip(folder: Path, row: tuple[Any, ...]) -> StoredChip:
+    chip_id, role, name, path, window, label, correction = row
+    pixels = PixelWindow(*json.loads(window)) if window else None
+    return StoredChip(chip_id, role, Chip(folder / path, name, label, pixels), correction)
 
 
 def _delete_chips(db: sqlite3.Connection, ids: Iterable[int]) -> set[str]:

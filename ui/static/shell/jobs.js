@@ -2,7 +2,7 @@
 
 import { get, post } from "./api.js";
 import { button, duration, h, number } from "./dom.js";
-import { tray, toast } from "./overlay.js";
+import { dismissErrors, toast, tray } from "./overlay.js";
 import { isActive, onPoll, state } from "./state.js";
 
 /** Thrown for work that was cancelled, or whose failure has been shown. It makes no toast. */
@@ -39,6 +39,7 @@ export function progressCard(title, cancel) {
     detail.textContent = cancelling ? "Stopping…" : parts.filter(Boolean).join(" · ");
     stop.disabled = Boolean(cancelling);
   }
+  dismissErrors();
   tray.append(element);
   return { update, remove: () => element.remove() };
 }
@@ -59,7 +60,9 @@ export function showJobs() {
         continue;
       }
       ended.add(job.id);
-      if (job.state === "failed") toast(job.message, "error");
+      // The Classify view has a notice of its own for missing weights.
+      const isShown = job.offline && document.querySelector("#classify-view")?.checkVisibility();
+      if (job.state === "failed" && !isShown) toast(job.message, "error");
       if (job.state === "cancelled") toast(`Cancelled: ${job.title}`);
     }
   });

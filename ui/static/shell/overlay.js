@@ -5,14 +5,19 @@ import { button, h } from "./dom.js";
 export const tray = h(".tray");
 export const overlay = h(".fsrs", tray);
 
-/** A short message. An "error" stays until it is dismissed. */
+export function dismissErrors() {
+  for (const old of tray.querySelectorAll(".toast-card.error")) old.remove();
+}
+
+/** A short message. An "error" stays until it is dismissed, or new work starts. */
 export function toast(message, kind = "info") {
   const close = h("button.btn.quiet.small", { "aria-label": "Dismiss" }, "✕");
   const role = kind === "error" ? "alert" : "status";
   const element = h(`.toast-card.${kind}`, { role }, h("span", message), close);
   close.onclick = () => element.remove();
+  dismissErrors();
   for (const old of tray.querySelectorAll(".toast-card")) {
-    if (old.firstChild.textContent === message || old.matches(".error")) old.remove();
+    if (old.firstChild.textContent === message) old.remove();
   }
   tray.append(element);
   if (kind !== "error") setTimeout(() => element.remove(), 5000);

@@ -5,7 +5,8 @@ import { count, h } from "./dom.js";
 import { progressCard } from "./jobs.js";
 
 const limits = await get("uploads/limits");
-const BATCH_FILES = 200;
+const OPENED_AT_ONCE = 50;
+const BATCH_FILES = 100;
 const BATCH_BYTES = 32 * 2 ** 20;
 
 /** Have `element` take drops. `onUpload(id)` gets the id that the server's `uploaded` takes. */
@@ -42,7 +43,12 @@ async function walk(entries, signal, found = []) {
   const open = (entry) => new Promise((resolve, reject) => entry.file(resolve, reject));
   // A file that the browser may not read goes up empty, so that the report names it.
   const named = async (entry) => [entry.fullPath.slice(1), await open(entry).catch(() => new Blob())];
-  found.push(...(await Promise.all(entries.filter(isFile).map(named))));
+  // A reader may hand over thousands at once, and opening them all together freezes the page.
+  const files = entries.filter(isFile);
+  for (let start = 0; start < files.length && found.length <= limits.files; start += OPENED_AT_ONCE) {
+    signal.throwIfAborted();
+    found.push(...(await Promise.all(files.slice(start, start + OPENED_AT_ONCE).map(named))));
+  }
   for (const reader of entries.filter((e) => !isFile(e)).map((e) => e.createReader())) {
     while (found.length <= limits.files) {
       signal.throwIfAborted();
