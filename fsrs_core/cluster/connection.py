@@ -57,7 +57,7 @@ def _start_alone() -> None:
     from ray._private import accelerators, node
 
     # Stating the accelerators saves Ray from asking a cloud's metadata service about them.
-    absent = dict.fromkeys(accelerators.get_all_accelerator_resource_names() - {"GPU"}, 0)
+    absent = dict.fromkeys(accelerators.get_all_accelerator_resource_names() - {"GPU"}, 0.0)
     # The API server asks those services even with the dashboard and usage statistics off, and no
     # setting stops it. Ray Data doesn't need it.
     with patch.object(node.Node, "start_api_server"):

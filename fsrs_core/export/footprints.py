@@ -23,7 +23,7 @@ def write_footprints(predictions: "Predictions", path: StrPath) -> int:
     """
     check_vector_format(path)
     outlines = {}
-    placed = np.flatnonzero(np.isfinite(predictions.lon))
+    placed = np.flatnonzero(np.isfinite(predictions.lon)).tolist()
     for done, row in enumerate(placed):
         report("Outlining chips", done, len(placed))
         if corners := footprint(predictions.chips[row]):

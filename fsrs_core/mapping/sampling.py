@@ -73,7 +73,7 @@ def draw_sample(
     values = np.where(is_clear, class_map.values, 0)
     random = np.random.default_rng(seed)
     shares = 1 / len(present) + mapped_areas[present] / mapped_areas.sum()
-    available = class_map.sum_by_value(is_clear)[present]
+    available = np.bincount(values.ravel(), minlength=len(mapped_areas) + 1)[present + 1]
     cells = []
     for index, wanted in zip(present, _allot(size, shares, available), strict=True):
         cells += [

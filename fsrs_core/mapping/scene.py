@@ -90,7 +90,7 @@ class Scene:
         if self.crs is None or self.pixel_size is None:
             return np.full(np.shape(x), np.nan), np.full(np.shape(y), np.nan)
         to_earth = Transformer.from_crs(self.crs, WGS84, always_xy=True)
-        place = np.array(to_earth.transform(*(self.transform @ (x, y))))
+        place = np.array(to_earth.transform(*_applied(self.transform, x, y)))
         lon, lat = np.where(np.isfinite(place), place, np.nan)
         return (lon + 180) % 360 - 180, lat
 
@@ -107,7 +107,7 @@ class Scene:
                 x, y = transformer.transform(x, y)
             if self.crs and self.crs.is_geographic:
                 x = x - 360 * np.round((x - middle) / 360)  # A scene may run on past 180 east.
-            return ~self.transform @ (x, y)
+            return _applied(~self.transform, x, y)
 
         with np.errstate(invalid="ignore"):
             xy, owners = shapely.get_coordinates(shapes, return_index=True)
@@ -143,9 +143,14 @@ class Scene:
         around = np.stack([x + 0.5, x - 0.5, x, x]), np.stack([y, y, y + 0.5, y - 0.5])
         to_angles = Transformer.from_crs(self.crs, geodetic, always_xy=True)
         to_radians = geodetic.axis_info[0].unit_conversion_factor
-        lon, lat = np.array(to_angles.transform(*(self.transform @ around))) * to_radians
+        lon, lat = np.array(to_angles.transform(*_applied(self.transform, *around))) * to_radians
         with np.errstate(invalid="ignore"):
             normal = major**2 / np.hypot(major * np.cos(lat), minor * np.sin(lat))
             ring, rise = normal * np.cos(lat), normal * np.sin(lat) * (minor / major) ** 2
             right, left, below, above = np.stack([ring * np.cos(lon), ring * np.sin(lon), rise], -1)
         return right - left, below - above
+
+
+def _applied(transform: Affine, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    a, b, c, d, e, f = transform[:6]
+    return a * x + b * y + c, d * x + e * y + f

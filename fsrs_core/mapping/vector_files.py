@@ -126,7 +126,8 @@ def _read_table(path: Path) -> Features:
     pairs = [(table.column(*across), table.column(*down)) for across, down in _COORDINATES]
     if found := [(x, y) for x, y in pairs if x is not None and y is not None]:
         xy = np.array([[_number(text) for text in columns[index]] for index in found[0]]).T
-        shapes = np.where(np.isfinite(xy).all(axis=1), shapely.points(np.nan_to_num(xy)), None)
+        shapes = shapely.points(np.nan_to_num(xy))
+        shapes[~np.isfinite(xy).all(axis=1)] = None
         columns = {index: cells for index, cells in columns.items() if index not in np.ravel(found)}
     elif (wkt := table.column(*_WKT)) is not None:
         shapes = shapely.from_wkt(columns.pop(wkt), on_invalid="ignore")

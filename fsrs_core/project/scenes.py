@@ -135,8 +135,7 @@ def current_scene(project: Project, resolve: Callable[[str], Path] = Path) -> Op
         path = project.file(source.file)
     else:
         typed, stamp = project.state("local.scene", (None, None))
-        path = resolve(typed) if typed else None
-        if path is None or _stamp(path) != stamp:
+        if not typed or _stamp(path := resolve(typed)) != stamp:
             raise ProjectError(
                 f"{source.name} has changed or is not on this machine. Open it again."
             )

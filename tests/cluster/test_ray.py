@@ -1,14 +1,16 @@
-"""Each test starts a real Ray of its own, on loopback."""
+"""A test that needs Ray starts a real one of its own, on loopback."""
 
 import ipaddress
 import os
 import pickle
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -20,7 +22,8 @@ from PIL import Image
 from fsrs_core.cli import main
 from fsrs_core.cluster import workers
 from fsrs_core.cluster.workers import plan_team
-from fsrs_core.errors import FsrsError
+from fsrs_core.errors import Cancelled, FsrsError
+from fsrs_core.export import parts
 
 pytest.importorskip("ray")
 
@@ -128,6 +131,23 @@ def addresses_of(parent):
             ends = (end for link in process.net_connections() for end in (link.laddr, link.raddr))
             found |= {ipaddress.ip_address(end.ip) for end in ends if end}
     return found
+
+
+@pytest.mark.parametrize("is_changed", [False, True])
+def test_an_interrupted_run_keeps_its_parts_unless_a_file_has_changed(
+    model, draw_chips, tmp_path, monkeypatch, capsys, is_changed
+):
+    query, output = draw_chips(tmp_path / "query", 4), tmp_path / "out.parquet"
+    monkeypatch.setattr(parts, "PART_ROWS", 5)
+    with monkeypatch.context() as patch:
+        patch.setattr(parts, "check_parts", Mock(side_effect=Cancelled))  # The very last step.
+        assert fsrs("predict", model, query, "-o", output) == 1
+    if is_changed:
+        shutil.copy(query / "water" / "00.png", query / "forest" / "00.png")
+    assert fsrs("predict", model, query, "-o", output) == 0
+    assert ("Keeping 10 rows" in capsys.readouterr().err) != is_changed
+    expected = ["water" if is_changed else "forest", *["forest"] * 3, *["sand"] * 4, *["water"] * 4]
+    assert pd.read_parquet(output)["label"].tolist() == expected
 
 
 def test_a_worker_that_cannot_see_the_files_says_so(tmp_path):

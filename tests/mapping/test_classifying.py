@@ -7,6 +7,7 @@ from fsrs_core import FewShotClassifier
 from fsrs_core.errors import Cancelled, ImageryError, LimitError
 from fsrs_core.imagery import Rendering
 from fsrs_core.inference import embedding
+from fsrs_core.mapping import planning
 from fsrs_core.mapping.classifying import classify_cells, map_scene
 from fsrs_core.mapping.grid import Size
 from fsrs_core.mapping.planning import lay_grid, matched_size
@@ -30,6 +31,14 @@ def test_ragged_edges_are_covered_and_nodata_is_skipped(tiny_model, write_scene,
     assert np.flatnonzero(class_map.labels == 0).tolist() == [0]
     assert class_map.pixels.sum() == 90 * 131 - 32 * 40
     assert np.isnan(class_map.confidence).sum() == 1
+
+
+def test_data_is_counted_alike_in_blocks_of_any_shape(scene, monkeypatch):
+    grid, area = lay_grid(scene, Size(25, 25)), shapely.box(7, 9, 150, 80)
+    in_one = planning.count_data_pixels(scene, grid, area)
+    monkeypatch.setattr(planning, "_BLOCK_VALUES", 5_000)
+    assert (planning.count_data_pixels(scene, grid, area) == in_one).all()
+    assert in_one.sum() == area.area
 
 
 def test_only_the_area_of_interest_is_mapped_and_counted(tiny_model, scene):

@@ -107,7 +107,7 @@ function status(map) {
 
 function int8Offer() {
   const choose = () => post("classify/choose/precision", { value: "int8" });
-  const text = "A long job for a CPU. int8 is quicker, and may change a few cells.";
+  const text = "int8 is quicker on a job this long, but may change a few cells.";
   return h(".notice.line.small", h("span.grow", text), button("Use int8", choose, "small"));
 }
 

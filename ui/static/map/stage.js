@@ -9,11 +9,16 @@ const LONGEST_SCALE_PX = 110;
 
 export function stage() {
   const tool = (label, sign, onclick) => h("button", { title: label, "aria-label": label, onclick }, sign);
+  const brighter = tool("Brighten the scene, on screen only", h("i.bright"), () => {
+    brighter.ariaPressed = brighter.ariaPressed !== "true";
+    viewer.redraw();
+  });
   const zoom = h(
     ".floating.zoom",
     tool("Zoom in", "+", () => viewer.zoom(2)),
     tool("Zoom out", "−", () => viewer.zoom(0.5)),
     tool("Show the whole scene", h("i.whole"), () => viewer.fit()),
+    brighter,
   );
   const range = { type: "range", min: 0, max: 1, step: 0.05, value: session.opacity };
   const oninput = ({ target }) => ((session.opacity = target.valueAsNumber), viewer.redraw());
@@ -30,6 +35,7 @@ export function stage() {
     const { step, data } = session;
     if (!data.scene) return;
     drawTiles(context);
+    if (brighter.ariaPressed === "true") brighten(context);
     step.draw(context);
     const words = step.hint();
     fill(hint, words).hidden = !words;
@@ -39,6 +45,15 @@ export function stage() {
     drawScale(scale, data.scene.pixel_size?.[0]);
   };
   return h(".stage", viewer.canvas, zoom, hint, scale, look, cards);
+}
+
+/** Screening a picture with itself lifts its shadows and clips nothing. */
+function brighten(context) {
+  context.save();
+  context.resetTransform();
+  context.globalCompositeOperation = "screen";
+  context.drawImage(context.canvas, 0, 0);
+  context.restore();
 }
 
 function drawScale(element, metres) {

@@ -40,7 +40,7 @@ export function mount(element) {
   };
 
   // A map under way redraws often, and a button that is replaced while pressed is never clicked.
-  body.onpointerdown = () => (press = { missed: false });
+  workspace.addEventListener("pointerdown", ({ target }) => (press = target === viewer.canvas ? null : { missed: false }));
   for (const type of ["pointerup", "pointercancel", "contextmenu"]) {
     addEventListener(type, () => {
       if (press?.missed) setTimeout(session.redraw);
@@ -55,10 +55,13 @@ export function mount(element) {
     if (turn < answered) return;
     const before = session.data;
     [answered, session.data] = [turn, data];
-    if (!data.scene) return fill(element, welcome(data.problem));
+    if (!data.scene) {
+      if (before.scene || !element.firstChild || data.problem !== before.problem) fill(element, welcome(data.problem));
+      return;
+    }
     if (!workspace.isConnected) fill(element, workspace);
     if (data.map?.legend.length !== before.map?.legend.length) session.only = null;
-    fill(heading, describe(data.scene));
+    if (JSON.stringify(data.scene) !== JSON.stringify(before.scene)) fill(heading, describe(data.scene));
     if (data.scene.id === before.scene?.id) return session.redraw();
     viewer.show(data.scene.size);
     go(data.map || (data.plan.is_matched && !data.marks.length) ? "map" : "label");
