@@ -1,6 +1,7 @@
 """Whole runs of `train`, on small networks and synthetic chips."""
 
 import json
+import socket
 import subprocess
 import sys
 
@@ -54,7 +55,9 @@ def test_the_command_writes_a_checkpoint_that_says_what_it_is(base, support_dir,
     assert (record.method, record.backbone, record.settings["beta"]) == ("dcn", SMALL, 0.5)
     assert record.base_classes == ("c0", "c1", "c2")
     assert metrics_of(output)[-1]["validation"] == record.history["validation_accuracy"]
-    assert FewShotClassifier(checkpoint=output).fit(support_dir).recipe.name == "dcn"
+    model = FewShotClassifier(checkpoint=output, finetune=True).fit(support_dir)
+    assert model.recipe.name == "dcn"
+    assert not torch.equal(*(next(m.recipe.backbone.parameters()) for m in (model, model.frozen)))
     assert "only its encoder" in load_recipe("protonet", checkpoint=output).notes[0]
     with pytest.raises(ModelError, match="does not have the weights"):
         load_recipe(backbone="tiny", checkpoint=output)
@@ -132,7 +135,8 @@ output.with_name(os.environ["RANK"]).write_text(trained.weights_id)
 """
 
 
-def test_two_processes_train_one_network(base, tmp_path):
+def test_two_processes_train_one_network(base, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))  # the loopback
     (tmp_path / "worker.py").write_text(WORKER)
     output = tmp_path / "out.safetensors"
     torchrun = "-m torch.distributed.run --nproc-per-node 2 --rdzv-backend c10d"
