@@ -56,7 +56,7 @@ def classifying(
     for chips in classes:
         for place, chip in enumerate(chips):
             copy_chip(chip, (support if place < shots else query) / str(chip.label))
-    command = ["-m", "fsrs_core", "classify", "--backbone", backbone, "-o", folder / "out.csv"]
+    command = ["-m", "fsrs_core", "classify", "--backbone", backbone, "-o", str(folder / "out.csv")]
     baseline = timed(lambda: run_python(*command, support, query, home=folder / "command"))
     with Server(folder / "app", "--backbone", backbone) as server:
         app = App(new_window(browser, PATIENCE_SECONDS).new_page(), server, server.new_project())

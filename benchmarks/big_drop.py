@@ -48,7 +48,7 @@ def write_chips(support: Path, query: Path, count: int) -> set[str]:
         copy_chip(chip, support / str(chip.label))
     query.mkdir()
     others = [chip for chips in classes for chip in chips[SHOTS:]]
-    broken = set()
+    broken: set[str] = set()
     for index, (turn, chip) in enumerate(islice(product(Image.Transpose, others), count)):
         file = query / f"{index:05}.jpg"
         Image.open(chip.path).transpose(turn).save(file, quality=90)

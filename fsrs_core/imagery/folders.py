@@ -28,7 +28,7 @@ class Listing:
 def list_folder(root: Path, within: Path | None = None) -> Listing:
     """Links are followed, but never in a circle, nor out of `within`."""
     listing = Listing()
-    pending = [(root, "", (root.resolve(),))]
+    pending: list[tuple[Path, str, tuple[Path, ...]]] = [(root, "", (root.resolve(),))]
     seen = 0
     while pending:
         folder, prefix, above = pending.pop()

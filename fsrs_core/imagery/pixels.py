@@ -186,9 +186,9 @@ def _measured(pixels: Pixels, raster: Raster) -> Pixels:
             values += np.array(offsets, np.float32)[:, None, None]
         if not is_whole or stored.itemsize > 4:
             values[np.abs(values) > _LARGEST_REAL_VALUE] = np.nan
-    valid = _both(pixels.valid, ~np.isnan(values).all(axis=0))
+    valid = _both(pixels.valid, np.logical_or.reduce(~np.isnan(values)))
     if count >= 3:
-        valid = _both(valid, stored.any(axis=0))  # Zero in every band is a sensor's fill.
+        valid = _both(valid, np.logical_or.reduce(stored != 0))  # Zero in all is a sensor's fill.
     return replace(pixels, values=values, valid=valid, is_whole=is_whole, is_scaled=is_scaled)
 
 

@@ -75,7 +75,7 @@ def test_the_preview_follows_the_bands_and_thumbnails_follow_apply(app, support_
     sample = page.locator(".preview-row img").first
     natural = sample.get_attribute("src")
 
-    page.get_by_label("Bands").fill("9,9,9")
+    page.get_by_label("Bands", exact=True).fill("9,9,9")
     expect(page.locator("dialog .notice")).to_contain_text("have only 3")
     page.get_by_label("Preset").select_option(label="Blue, green, red")
     expect(sample).not_to_have_attribute("src", natural)

@@ -1,11 +1,14 @@
 """What the server refuses. Each request goes to an application in this process."""
 
 import json
+import signal
 import socket
+import sys
 
 import pytest
 from fastapi.testclient import TestClient
 
+from benchmarks.driver import Server
 from fsrs_core.errors import FsrsError
 from fsrs_core.project import create_project
 from ui.application import create_application
@@ -113,3 +116,12 @@ def test_a_shared_server_without_a_data_root_reads_no_paths(support_dir):
 def test_the_page_turns_analytics_off_and_forbids_other_hosts(local):
     assert local.get("/config").json()["analytics_enabled"] is False
     assert local.get("/").headers["content-security-policy"].startswith("default-src 'self' ")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it sends a POSIX signal")
+def test_ctrl_c_stops_the_server_quietly(tmp_path, capfd):
+    with Server(tmp_path) as server:
+        server.new_project()
+        server.process.send_signal(signal.SIGINT)
+        assert server.process.wait(60) == 0
+    assert capfd.readouterr().err == ""

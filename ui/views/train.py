@@ -27,7 +27,7 @@ def build() -> None:
 
 def _fields() -> list[Any]:
     methods = [(info.title, name) for name, info in METHODS.items() if info.paper_backbone]
-    backbones = [*((title, name) for name, title in BACKBONES.items()), _PAPERS_BACKBONE]
+    backbones: list[Any] = [*((title, name) for name, title in BACKBONES.items()), _PAPERS_BACKBONE]
     return [
         gr.Textbox("My checkpoint", label="Name", info="What the Classify view will call it."),
         gr.Dropdown(methods, label="Method", filterable=False),

@@ -61,7 +61,7 @@ function preview({ stale }, { rows, total }) {
       "tr",
       h("td", h(".line", h("img", { src: thumbnailUrl(id), alt: "", loading: "lazy" }), h("span.clip", { title: file }, file))),
       h("td", label && h(".line", swatch(colourOf(label)), h("span.clip", label))),
-      h("td.numeric", confidence != null && percent(confidence)),
+      h("td.numeric", confidence != null && percent(Math.floor(1000 * confidence) / 1000, 1)),
       h("td", { title: note }, status === "ok" ? status : h("span.badge.warning", status)),
       h("td.muted", source),
       degrees(lon),
