@@ -11,10 +11,8 @@ from fsrs_core.methods.base import HeadState, Recipe, Task
 
 _FOLDS = 5
 # The prior on a head's boldness is all there is at one chip a class.
-_BOLDNESS_PER_ROOT_DIMENSION, _USUAL_DIMENSIONS, _PRIOR_PAIRS, _LOG_DOUBT = 1.75, 64, 4, 0.35
+_BOLDNESS_PER_ROOT_DIMENSION, _USUAL_DIMENSIONS, _PRIOR_PAIRS, _LOG_DOUBT = 1.75, 64, 4, 0.5
 _FACTORS = torch.linspace(-2.5, 2.5, 51)
-# Of the labels that unlabelled chips change, this share more are put right than are put wrong.
-_NET_CORRECTED = 0.5
 
 
 @dataclass(frozen=True)
@@ -116,7 +114,8 @@ def _after_transduction(before: Tensor, after: Tensor) -> Tensor:
     """
     doubt = 1 - before.softmax(-1).amax(-1).mean(1)
     changed = (before.argmax(-1) != after.argmax(-1)).float().mean(1)
-    wanted = 1 - torch.maximum(doubt - _NET_CORRECTED * changed, doubt / 2)
+    # Changed labels are mostly corrections only where the first guesses were mostly right.
+    wanted = 1 - torch.maximum(doubt - (1 - doubt) ** 3 * changed, doubt / 2)
     guess = before.std(-1).mean(1) / after.std(-1).mean(1).clamp_min(1e-9)
     low, high = (guess + 1e-9).log() - 3, (guess + 1e-9).log() + 3
     for _ in range(14):

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 
 from fsrs_core.backbones.sharing import placed_on
+from fsrs_core.inference.hardware import has_bf16
+from fsrs_core.inference.int8 import Int8Linears, Int8Weights
 from fsrs_core.methods.base import Recipe
 
 
@@ -15,7 +17,9 @@ class Runtime:
     """uint8 images (chips, 3, size, size) -> float32 features, both on the CPU. Thread-safe."""
 
     def __init__(self, recipe: Recipe, device: torch.device, precision: str) -> None:
-        self._device, self._bf16 = device, precision == "bf16"
+        self._device = device
+        self._bf16 = precision == "bf16" or (precision == "int8" and has_bf16(device))
+        self._int8: Int8Weights | None = {} if precision == "int8" else None
         self._recipe = placed_on(recipe, device, bf16=self._bf16)
         on_cpu = device.type == "cpu"
         self._turn: AbstractContextManager[Any] = nullcontext() if on_cpu else threading.Lock()
@@ -27,5 +31,6 @@ class Runtime:
             self._turn,
             torch.no_grad(),
             torch.autocast(self._device.type, torch.bfloat16, enabled=self._bf16),
+            nullcontext() if self._int8 is None else Int8Linears(self._int8),
         ):
             return self._recipe(images.to(self._device, non_blocking=True) / 255).float().cpu()

@@ -20,7 +20,7 @@ from fsrs_core.nn.spectra import fit_spectra, spectra_scores
 
 Noise = Annotated[float, Field(ge=0.01, le=100)]
 # With this many chips, a class's other chips score half of what they would with very many.
-_HALF_COVERAGE = 4
+_HALF_COVERAGE = 8
 _FEWEST_UNLABELLED = 12
 
 
