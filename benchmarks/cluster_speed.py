@@ -55,7 +55,6 @@ def main() -> None:
             start = seconds_to_predict(folder, chips[0].path, *flags)
             whole = seconds_to_predict(folder, folder / "all.csv", *flags)
             runs[name] = {"Seconds for one chip": start, f"For {len(chips):,}": whole}
-            runs[name]["Chips/s once started"] = (len(chips) - 1) / (whole - start)
         print_table("fsrs predict", pd.DataFrame(runs).T)
         block = Predictions.join([model.predict(support)] * 12)
         rates = {
