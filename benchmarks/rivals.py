@@ -11,17 +11,19 @@ from fsrs_core.backbones import DEFAULT_BACKBONE
 from fsrs_core.evaluation.episodes import Episodes
 from fsrs_core.evaluation.protocol import FeatureSet
 
-# Each list holds the best of EasyFSL's methods that need no training, and the best known.
 INDUCTIVE = ("PrototypicalNetworks", "Finetune")
 TRANSDUCTIVE = ("PTMAP",)
 POOLED = 512
 
 
 def accuracy(method: str, found: FeatureSet, episodes: Episodes) -> float:
-    """In percent, with EasyFSL's defaults, on the backbone's pooled vector."""
+    """In percent, on the backbone's pooled vector, at unit length: PTMAP fails without that."""
     import easyfsl.methods
 
-    model, pooled = getattr(easyfsl.methods, method)(), found.features[:, 0, :POOLED]
+    model, pooled = (
+        getattr(easyfsl.methods, method)(feature_normalization=2),
+        found.features[:, 0, :POOLED],
+    )
     guesses = []
     for support, queries in zip(episodes.support, episodes.queries, strict=True):
         with torch.no_grad():
