@@ -22,7 +22,7 @@ from fsrs_core.inference.pixels import MAX_SIDE, to_square
 from fsrs_core.storage import StrPath
 
 # The peak of a class that is all but ruled out: plainly cool, but still there to be found.
-_FAINTEST = 0.45
+_FAINTEST = 0.55
 
 
 class Neighbour(NamedTuple):

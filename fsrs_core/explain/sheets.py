@@ -99,7 +99,7 @@ def _rows(
     traced = explain(model, chip)
     labels = options.classes or [model.classes[index] for index in (-shares).argsort()[:2]]
     frozen = explain(model.frozen, chip) if model.frozen else None
-    verdict = f"{predictions.confidence[row]:.0%} confident"
+    verdict = f"{_likelihood(predictions.confidence[row])} confident"
     if predictions.status[row] == "unfamiliar":
         verdict += ", but unfamiliar"
     original = _Panel(chip_picture(traced.rgb, _SIDE), predictions.labels[row] or "", verdict)
@@ -111,12 +111,19 @@ def _rows(
         maps += [(frozen.heat(first, kind), first, ", before fine-tuning")] if frozen else []
         panels = [original]
         for heat, label, aspect in maps:
-            detail = CAM_KINDS[kind] + (aspect or f", {shares[model.classes.index(label)]:.0%}")
+            detail = CAM_KINDS[kind] + (
+                aspect or f", {_likelihood(shares[model.classes.index(label)])}"
+            )
             panels.append(_Panel(overlay(traced.rgb, heat, _SIDE, options.opacity), label, detail))
         rows.append(panels)
     for layer in options.layers:
         rows += _feature_rows(traced, layer)
     return [*rows, _neighbours(traced)]
+
+
+def _likelihood(share: float) -> str:
+    """Rounding never makes it look certain."""
+    return ">99%" if share >= 0.995 else "<1%" if share < 0.005 else f"{share:.0%}"
 
 
 def _feature_rows(traced: Explanation, layer: int) -> list[list[_Panel]]:

@@ -96,6 +96,7 @@ def test_a_lasso_is_relabelled_kept_through_a_restart_and_undone(classified):
 
     app.server.restart()
     page.reload()
+    expect(page.locator("#inspect-view .tile")).to_have_count(18)
     with app.download_csv().open(encoding="utf-8-sig") as file:
         rows = [(row["label"], row["source"]) for row in csv.DictReader(file)]
     assert rows.count(("woods", "analyst")) == 6
