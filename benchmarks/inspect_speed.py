@@ -74,6 +74,7 @@ def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
 
 
 def measure(app: Client) -> None:
+    app.ask("warm-up", {})
     first = seconds(app.job, "classify/start")
     queries = [row for row in app.ask("inspect/chips") if row[2] != "support"]
     chips = [(chip, label) for chip, _, _, label, *_ in queries[: REPEATS + 1]]

@@ -1,6 +1,7 @@
 """Why a model scores a chip as it does."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,7 +54,7 @@ class Explanation:
         self._backbone = private_copy(model.recipe.backbone)
         self._outputs: list[Tensor] = []
         for module in self._backbone.layer_modules()[-2:]:
-            module.register_forward_hook(_Tap(self._outputs))
+            module.register_forward_hook(partial(_tap, self._outputs))
         with torch.inference_mode(False), torch.enable_grad():
             maps = self._backbone(to_square(rgb, self._backbone.image_size)[None] / 255)
             self._pooled = maps.pooled
@@ -165,13 +166,9 @@ def explain(model: FewShotClassifier, chip: Chip | StrPath) -> Explanation:
     return Explanation(model, reading.rgb, reading.band_statistics)
 
 
-class _Tap(NamedTuple):
+def _tap(outputs: list[Tensor], _module: object, _inputs: object, output: Tensor) -> None:
     """A forward hook that keeps a layer's output, and has autograd record from there on."""
-
-    outputs: list[Tensor]
-
-    def __call__(self, _module: object, _inputs: object, output: Tensor) -> None:
-        self.outputs.append(output.requires_grad_())
+    outputs.append(output.requires_grad_())
 
 
 def _gradients(output: Tensor, inputs: list[Tensor], slope: Tensor) -> tuple[Tensor, ...]:

@@ -47,7 +47,9 @@ class Overview:
         rows = np.flatnonzero(open_rows)
         with torch.no_grad():
             support = model.embedding(model.support.features).numpy()
-        ok, queries = _vectors(model, [predictions.chips[row] for row in rows], support[:0])
+        ok, queries = _vectors(
+            model, [predictions.chips[row] for row in rows.tolist()], support[:0]
+        )
         return cls(predictions, rows[ok], queries, support, model.support.labels.numpy())
 
     def queue(self, length: int = BATCH) -> list[int]:
