@@ -4,6 +4,7 @@ For each data set in turn, each setting takes the value that does best on the ot
 """
 
 from functools import cache
+from statistics import fmean
 
 import pandas as pd
 
@@ -14,8 +15,8 @@ from fsrs_core.evaluation.protocol import score_episodes
 from fsrs_core.methods.auto import AutoSettings
 
 CHOICES = {
-    "ridge": (0.07, 0.6),
-    "unlabelled_ridge": (0.2, 2.0),
+    "ridge": (0.15, 0.7),
+    "unlabelled_ridge": (0.07, 0.6),
     "sharpness": (8.0, 25.0),
     "smoothing": (0.0, 1.0),
     "evening": (0.6, 1.0),
@@ -25,11 +26,11 @@ MIXES = ("balanced", "dirichlet", "few")
 
 @cache
 def accuracy(name: str, **settings: float) -> float:
-    """The mean over 1 and 5 shots and three mixes of queries, on episodes of another seed."""
+    """The mean over 1 and 5 shots and three mixes, with and without unlabelled chips."""
     recipe = auto(name, **settings)
     cases = [{"shots": shots, "mix": mix} for shots in SHOTS for mix in MIXES]
     batches = (drawn(features(name), ways=10, episodes=8, seed=1, **case) for case in cases)
-    return sum(score_episodes(recipe, *batch).accuracy for batch in batches) / len(cases)
+    return fmean(score_episodes(recipe, *x, on).accuracy for x in batches for on in (False, True))
 
 
 def chosen_without(name: str) -> dict[str, float]:

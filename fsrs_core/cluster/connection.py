@@ -18,7 +18,7 @@ _LOOPBACK = ("127.0.0.1:", "localhost:", "[::1]:")
 def connected(address: str) -> Iterator[None]:
     """Ray is ready inside the block. `address` is a cluster's, `auto` or `LOCAL`."""
     if not find_spec("ray"):
-        raise FsrsError("Ray is not installed. Run: pip install 'fsrs-workbench[ray]'")
+        raise FsrsError("Ray is not installed. In the project's folder, run: pip install '.[ray]'")
     if "://" in address:
         raise FsrsError(
             f"Ray Data can't run through {address}. Run this on a node of the cluster, with "

@@ -39,9 +39,9 @@ class AutoSettings:
     names: bool = True
     bands: Weight = 0.3
     views: Annotated[int, Field(ge=1, le=8)] = 4
-    ridge: Noise = 0.2
+    ridge: Noise = 0.35
     transductive: bool = True
-    unlabelled_ridge: Noise = 0.6
+    unlabelled_ridge: Noise = 0.2
     sharpness: Weight = 14.0
     smoothing: Weight = 0.3
     evening: Annotated[float, Field(ge=0, le=1)] = 0.9
