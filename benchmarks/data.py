@@ -28,7 +28,7 @@ def by_class(name: str, per_class: int | None = 30) -> list[list[Chip]]:
 
 
 def drawn(name: str, per_class: int = 30) -> list[Chip]:
-    """A seeded random sample of each class. Neighbours by name are often neighbours on the ground."""
+    """A seeded random sample of each class, since neighbours by name often look alike."""
     rng = random.Random(0)
     classes = by_class(name, None)
     return [chip for each in classes for chip in rng.sample(each, min(per_class, len(each)))]

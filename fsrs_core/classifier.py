@@ -247,7 +247,8 @@ class FewShotClassifier:
     @property
     def frozen(self) -> Self | None:
         """Of a fine-tuned model, the one that it started from; otherwise None."""
-        return self._fitted.untuned and copy.copy(self)._adopt(self._fitted.untuned)
+        untuned = self._fitted.untuned
+        return copy.copy(self)._adopt(untuned) if untuned else None
 
     @property
     def learnt_from(self) -> frozenset[str]:

@@ -84,9 +84,9 @@ def read_model(path: StrPath, backbone: str | None) -> tuple[Fitted, Options]:
     """`backbone` says where this machine keeps the pretrained weights that the model used."""
     header, tensors = read_tensors(path, _ModelHeader)
     try:
-        untuned = header.untuned_weights and _unpack(
-            header, header.untuned_weights, section(tensors, "untuned"), backbone, None
-        )
+        untuned = None
+        if record := header.untuned_weights:
+            untuned = _unpack(header, record, section(tensors, "untuned"), backbone, None)
         return _unpack(header, header.weights, tensors, backbone, untuned), header.options
     except (KeyError, TypeError, ValueError, IndexError, RuntimeError) as error:
         raise ModelError(f"{path} is damaged. Fit the model again.") from error

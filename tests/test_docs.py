@@ -1,4 +1,4 @@
-"""The manual's `python` and `sh` examples run, on the tiny backbone, and its links lead somewhere."""
+"""The manual's examples run, on the tiny backbone, and its links lead somewhere."""
 
 import re
 import shlex

@@ -139,7 +139,7 @@ def _timm(source: Source) -> Backbone:
     )
     with torch.device("meta"):
         outline = build()
-    config = outline.pretrained_cfg
+    config: Any = outline.pretrained_cfg
     size = config["input_size"][-1]
     if type(outline) is TimmViT:
         size = size if size <= _MAX_VIT_SIZE else 224

@@ -36,8 +36,8 @@ class Head:
     @torch.no_grad()
     def fit(cls, recipe: Recipe, task: Task, untuned: "Head | None" = None) -> "Head":
         """Weights tuned on the support set flatter it: then `untuned` lends its calibration."""
-        state = recipe.fit_head(task)
-        calibration, held_out = calibrate(recipe, task, state, untuned and untuned.calibration)
+        state, before = recipe.fit_head(task), untuned.calibration if untuned else None
+        calibration, held_out = calibrate(recipe, task, state, before)
         held_out = untuned.held_out if untuned else held_out
         support = task.support[:, :, 0].clone()
         return cls(
