@@ -11,8 +11,8 @@ from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from fsrs_core.errors import LimitError
-from fsrs_core.imagery.archives import place
 from fsrs_core.imagery.limits import MAX_FILES_PER_DROP, MAX_UPLOAD_BYTES
+from fsrs_core.imagery.placing import place
 from fsrs_core.project import Project
 from fsrs_core.project.library import UPLOADS
 from fsrs_core.project.store import path_within

@@ -1,8 +1,6 @@
-"""Zips become plain folders. No name can lead outside its folder."""
+"""Zips become plain folders."""
 
 import errno
-import os
-import re
 import shutil
 import stat
 import zlib
@@ -16,15 +14,13 @@ from fsrs_core.errors import ImageryError, LimitError
 from fsrs_core.imagery import limits
 from fsrs_core.imagery.folders import list_folder
 from fsrs_core.imagery.intake import Remark, likeliest_encoding
+from fsrs_core.imagery.placing import place
 from fsrs_core.imagery.sidecars import is_litter
 from fsrs_core.storage import StrPath
 
 _ZIP_ERRORS = (BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 _IS_ENCRYPTED, _HAS_UTF8_NAME = 0x1, 0x800
 _NAME_ENCODINGS = ["gb18030", "cp850", "cp866", "cp932"]
-_FORBIDDEN = re.compile(r'[\0-\x1f<>:"|?*]|[. ]$' if os.name == "nt" else r"\0")
-_DEEPEST = 64
-_LONGEST_NAME_BYTES = 255
 _SPLIT_IT = "Give the files in parts, or as a folder on the command line."
 
 
@@ -35,7 +31,8 @@ def unzip(archive: StrPath, folder: StrPath) -> list[Remark]:
         entries = opened.infolist()
         _check_room(name, entries, Path(archive).stat().st_size, folder)
         remarks = []
-        for done, (entry, entry_name) in enumerate(zip(entries, _names(entries), strict=True)):
+        for done, entry in enumerate(entries):
+            entry_name = entry.filename.replace("\\", "/")
             progress.report(f"Unpacking {name}", done, len(entries))
             if not is_litter(entry_name) and (fault := _extract(opened, entry, entry_name, folder)):
                 remarks.append(Remark(entry_name, "skipped", fault))
@@ -66,9 +63,20 @@ def unpack_zips(folder: StrPath) -> list[Remark]:
 def _open_zip(archive: StrPath) -> ZipFile:
     name = Path(archive).name
     try:
-        return ZipFile(archive)
+        return ZipFile(archive, metadata_encoding=_name_encoding(archive))
     except (*_ZIP_ERRORS, OSError) as error:
         raise ImageryError(f"{name} is damaged or is not a zip. Make or copy it again.") from error
+
+
+def _name_encoding(archive: StrPath) -> str | None:
+    """macOS and Windows don't say which encoding their names are in."""
+    with ZipFile(archive) as opened:
+        unmarked = [
+            entry.orig_filename.encode("cp437")
+            for entry in opened.infolist()
+            if not entry.flag_bits & _HAS_UTF8_NAME and not entry.orig_filename.isascii()
+        ]
+    return likeliest_encoding(b"\n".join(unmarked), _NAME_ENCODINGS)
 
 
 def _check_drop(zips: Mapping[str, Path]) -> None:
@@ -95,21 +103,6 @@ def _check_room(name: str, entries: Sequence[ZipInfo], packed: int, folder: Path
     folder.mkdir(parents=True, exist_ok=True)
     if size > shutil.disk_usage(folder).free:
         raise LimitError(f"{name} unpacks to {size:,} bytes, more than is free on the disk.")
-
-
-def _names(entries: Sequence[ZipInfo]) -> list[str]:
-    """macOS and Windows don't say which encoding their names are in."""
-    unmarked = {
-        entry.filename: entry.filename.encode("cp437", "replace")
-        for entry in entries
-        if not entry.flag_bits & _HAS_UTF8_NAME
-        and not entry.filename.isascii()
-        # From 3.12, zipfile may already have found a Unicode name in an extra field.
-        and entry.filename == entry.orig_filename.replace(os.sep, "/")
-    }
-    encoding = likeliest_encoding(b"\n".join(unmarked.values()), _NAME_ENCODINGS) or "cp437"
-    proper = {name: raw.decode(encoding, "replace") for name, raw in unmarked.items()}
-    return [proper.get(entry.filename, entry.filename).replace("\\", "/") for entry in entries]
 
 
 def _extract(opened: ZipFile, entry: ZipInfo, name: str, folder: Path) -> str:
@@ -139,22 +132,6 @@ def _extract(opened: ZipFile, entry: ZipInfo, name: str, folder: Path) -> str:
     except UnicodeError:
         return "Its name can't be stored under this system's locale."
     return ""
-
-
-def place(folder: Path, name: str) -> Path:
-    """Where a relative name belongs, with roots, drives and steps upwards left out."""
-    parts = [part for part in re.sub("^[A-Za-z]:/", "", name).split("/") if part.strip(". ")]
-    if len(parts) > _DEEPEST:
-        raise OSError(errno.ENAMETOOLONG, "too many folders deep")
-    return folder.joinpath(*(_shortened(_FORBIDDEN.sub("_", part)) for part in parts))
-
-
-def _shortened(name: str) -> str:
-    """Windows counts a name's characters and Linux its bytes, so a Chinese one may not fit."""
-    raw = name.encode(errors="replace")
-    if len(raw) <= _LONGEST_NAME_BYTES:
-        return name
-    return f"{raw[:200].decode(errors='ignore')}~{zlib.crc32(raw):08x}{name[-10:]}"
 
 
 def _vacant_place(folder: Path, name: str) -> Path:

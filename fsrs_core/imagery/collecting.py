@@ -1,5 +1,6 @@
 """From a folder, zip, table or file to chips."""
 
+import os
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -30,7 +31,8 @@ def collect(source: StrPath, *, labelled: bool, within: StrPath | None = None) -
             fill `Chip.label`, for assessment only.
         within: a folder that no table or link may lead out of.
     """
-    path = Path(source).expanduser().absolute()
+    # Path's own method fails on a name such as ~old.zip.
+    path = Path(os.path.expanduser(source)).absolute()  # noqa: PTH111
     bound = None if within is None else Path(within)
     try:
         if not str(source) or not path.exists() or (bound and not lies_within(path, bound)):
@@ -58,7 +60,7 @@ def _collect(path: Path, labelled: bool, within: Path | None) -> Intake:
         listing = list_folder(folder)
         listing.remarks += remarks
         return _from_folder(path.name, listing, labelled)
-    if suffix in TABLE_SUFFIXES | {".xls"}:
+    if suffix in TABLE_SUFFIXES:
         return read_labels(path, labelled=labelled, within=within)
     if labelled:
         raise ImageryError(

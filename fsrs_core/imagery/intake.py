@@ -37,7 +37,10 @@ class Intake:
 
 
 def likeliest_encoding(data: bytes, candidates: list[str]) -> str | None:
-    """UTF-8 wherever it is valid. A few names are too little text to choose among all encodings."""
+    """UTF-8 wherever it is valid: the library's own best guess takes Greek names for Chinese.
+
+    A few names are too little text to choose among all encodings, hence the `candidates`.
+    """
     matches = charset_normalizer.from_bytes(data, cp_isolation=["utf_8", *candidates], threshold=1)
     encodings = [match.encoding for match in matches]
     return (

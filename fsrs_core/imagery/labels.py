@@ -11,8 +11,9 @@ from fsrs_core.errors import ImageryError
 from fsrs_core.imagery.chip import Chip
 from fsrs_core.imagery.folders import lies_within, list_folder
 from fsrs_core.imagery.intake import Intake, Remark, label_key
+from fsrs_core.imagery.sheets import Row
 from fsrs_core.imagery.sidecars import is_image
-from fsrs_core.imagery.tables import Row, Table, read_table
+from fsrs_core.imagery.tables import Table, read_table
 
 FILE_COLUMNS = (
     *("file", "file name", "file path", "path", "image", "image name", "image path", "image id"),

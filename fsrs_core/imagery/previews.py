@@ -59,12 +59,14 @@ def render_window(
 
 def _best_picture(pixels: Pixels, rendering: Rendering | None) -> NDArray[np.uint8] | None:
     if rendering is None:
-        found = survey_pixels(pixels, side=1, resolution=None)
-        return _best_picture(pixels, settle([found], RenderingOptions())) if found else None
-    try:
-        picture = paint(pixels, rendering)
-    except FileFault:
-        return _best_picture(pixels, None)
+        if (found := survey_pixels(pixels, side=1, resolution=None)) is None:
+            return None
+        picture = paint(pixels, settle([found], RenderingOptions()))
+    else:
+        try:
+            picture = paint(pixels, rendering)
+        except FileFault:
+            return _best_picture(pixels, None)
     return filled(picture) if picture else None
 
 

@@ -1,5 +1,7 @@
+import os
 import unicodedata
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 
@@ -80,6 +82,17 @@ def test_folders_and_zips_as_people_have_them(tmp_path, names):
 def test_zip_names_in_an_unmarked_encoding(tmp_path, encoding, classes):
     names = [f"{name}\\chip_{index:03}.tif" for name in classes for index in range(3)]
     assert sorted(set(labels(pack(tmp_path / "a.zip", names, encoding)))) == classes
+
+
+def test_a_backslash_byte_within_a_character_is_no_separator_on_windows(tmp_path, monkeypatch):
+    archive = pack(tmp_path / "a.zip", ["ソーラーパネル/1.tif", "はたけ/1.tif"], "cp932")
+    monkeypatch.setattr(zipfile, "os", SimpleNamespace(**vars(os) | {"sep": "\\"}))
+    assert labels(archive) == ["はたけ", "ソーラーパネル"]
+
+
+def test_a_name_may_start_with_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.chdir(touch(tmp_path, [f"~old/{name}" for name in CLEAN]))
+    assert labels("~old") == CLASSES
 
 
 def test_what_is_left_out_is_named(tmp_path):

@@ -46,6 +46,7 @@ FORMS = {
     "no header": BODY,
     "unknown header": "Zdjęcie,Rodzaj\n" + BODY,
     "other columns": "Nr,Class ,File_Name,by\n1,forest,a.tif,x\n2,007,b.tif,x\n3,NA,c.png,y\n",
+    "starts like a zip": "PK,file,label\n1,a.tif,forest\n2,b.tif,007\n3,c.png,NA\n",
     "padded with NUL": CLEAN.replace("forest", "forest\0\0"),
     "repeated": CLEAN + CLEAN,
     "backslashes": CLEAN.replace("chips/", ".\\chips\\"),
@@ -66,6 +67,7 @@ def test_a_table_as_people_save_it(folder, text):
     ("encoding", "names"),
     [
         ("utf-8-sig", ["forêt", "河流", "x"]),
+        ("utf-8", ["δάσος", "νερό", "πόλη"]),
         ("utf-16", ["forêt", "河流", "x"]),
         ("cp1252", ["forêt", "rivière", "pré"]),
         ("cp1252", ["río", "montaña", "água"]),
@@ -167,12 +169,26 @@ def test_earlier_predictions_among_the_queries_are_not_taken_for_truth(folder):
         ("file,label\ngone.tif,x\n", r"such as gone\.tif"),
         ("a.tif,x,y\n", "clearly the label"),
         ('file,label\na.tif,"x\nb.tif,y\n', "line 2: a quote"),
-        ("PK, but no workbook", "not an .xlsx"),
     ],
 )
 def test_tables_that_cannot_be_used(folder, text, message):
     with pytest.raises(ImageryError, match=message):
         take(folder, text)
+
+
+@pytest.mark.parametrize("name", ["labels.xls", "labels.xlsx"])
+def test_an_old_or_locked_workbook_is_named_as_the_cause(folder, name):
+    (folder / name).write_bytes(b"\xd0\xcf\x11\xe0" + bytes(500))
+    for source in (folder / name, folder / "chips"):
+        with pytest.raises(ImageryError, match=r"Save it as \.xlsx or CSV"):
+            collect(source, labelled=True)
+        (folder / "chips" / name).write_bytes((folder / name).read_bytes())
+
+
+def test_a_workbook_that_is_called_csv_is_not_read_as_text(folder):
+    openpyxl.Workbook().save(folder / "labels.csv")
+    with pytest.raises(ImageryError, match="is not text"):
+        collect(folder / "labels.csv", labelled=True)
 
 
 CELL = st.text('ab1 ,;|"é森', min_size=1, max_size=6).map(str.strip).filter(bool)
