@@ -68,7 +68,9 @@ class ChipSearch:
         self._readings, self._rows = embedded.readings, np.flatnonzero(embedded.ok)
         self._pooled = F.normalize(embedded.features[:, 0, : self._backbone.dim])
         features = self._deep(embedded.features)
-        self._spread, self._centre = torch.std_mean(features, dim=0, correction=0)
+        # A chip with other bands than the rest has NaN for their statistics, and counts as usual.
+        self._centre = features.nanmean(0)
+        self._spread = (features - self._centre).nan_to_num_().std(0, correction=0)
         self._looks = self._standardised(features)
 
     def by_text(self, text: str) -> list[Match]:
@@ -131,7 +133,7 @@ class ChipSearch:
 
     def _standardised(self, features: Tensor) -> Tensor:
         """Unit vectors, made in place, where each layer has a say and what chips share has none."""
-        features.sub_(self._centre).div_(self._spread + 1e-6)
+        features.sub_(self._centre).div_(self._spread + 1e-6).nan_to_num_()
         return F.normalize(features, out=features)
 
     @cached_property

@@ -82,5 +82,6 @@ def _embedded(
         [by_id[chip_id] for chip_id in ids],
         backbone=settings.backbone,
         rendering=rendering or settings.rendering,
+        device=settings.device,
         precision=settings.precision,
     )

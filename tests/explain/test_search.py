@@ -1,6 +1,9 @@
 import math
+import shutil
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from fsrs_core import FsrsError
 from fsrs_core.explain import ChipSearch
@@ -37,6 +40,21 @@ def test_a_single_chip_can_be_searched(query_dir, support_dir):
     search = ChipSearch(query_dir / "water" / "00.png", backbone="tiny")
     for matches in (search.by_text("lake"), search.like(support_dir)):
         assert [math.isfinite(match.score) for match in matches] == [True]
+
+
+def test_a_chip_with_other_bands_spoils_no_search(query_dir, tmp_path):
+    for path in query_dir.glob("*/*.png"):
+        rgb = np.array(Image.open(path))
+        infrared = rgb[..., 1:2] // 2
+        Image.fromarray(np.dstack([rgb, infrared])).save(
+            tmp_path / f"{path.parent.name}{path.name}"
+        )
+    shutil.copy(query_dir / "water" / "00.png", tmp_path / "water_rgb.png")
+    search = ChipSearch(tmp_path, backbone="tiny")
+    for example in ("water01.png", "water_rgb.png"):
+        matches = search.like(tmp_path / example)
+        assert [match.chip.name[:5] for match in matches[:7]] == ["water"] * 7
+        assert all(math.isfinite(match.score) for match in [*matches, *search.by_text("lake")])
 
 
 def test_a_description_stands_in_for_its_classs_name(search):

@@ -1,6 +1,7 @@
 import pytest
 
-from fsrs_core.project import ProjectError, correct, finding, inspecting
+from fsrs_core.errors import ModelError
+from fsrs_core.project import ProjectError, finding, inspecting, refit
 from fsrs_core.project.intake import add_files
 
 
@@ -11,7 +12,8 @@ def named(project, role="query"):
 def test_a_labelled_chip_is_scored_by_a_fit_without_it(classified_project):
     project = classified_project
     chip = named(project)["water/00.png"]
-    correct(project, {chip: "sand"})
+    project.correct({chip: "sand"})
+    refit(project)
     shares, held_out = inspecting.scores(project, chip)
     assert (next(iter(shares)), held_out) == ("water", True)
     assert [each[:2] for each in inspecting.suspects(project)] == [(chip, "water")]
@@ -51,7 +53,13 @@ def test_one_labelled_chip_finds_the_rest_of_its_class(empty_project, query_dir)
         finding.by_text(project, "water")
     add_files(project, query_dir, "query")
     ids = named(project)
-    correct(project, {ids["water/00.png"]: "lake"})
+    project.correct({ids["water/00.png"]: "lake"})
     found = finding.like_chips(project, [ids["water/00.png"]])
     assert {each.id for each in found[:5]} == {ids[f"water/0{n}.png"] for n in range(1, 6)}
     assert (len(found), found[0].label) == (17, "lake")
+
+
+def test_a_search_runs_on_the_projects_device(filled_project):
+    filled_project.update_settings(device="cuda:99")
+    with pytest.raises(ModelError, match="no device cuda:99"):
+        finding.by_text(filled_project, "lake")
