@@ -1,6 +1,5 @@
 """Points, lines and polygons from the user's GIS, and where they fall on a scene."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 from pyproj import CRS
 
 from fsrs_core.errors import ImageryError
+from fsrs_core.imagery.tables import column_key
 from fsrs_core.mapping.scene import WGS84, Scene
 
 Shapes = NDArray[np.object_]
@@ -85,11 +85,11 @@ class Features:
         if wanted in names:
             return str(wanted)
         candidates = [
-            [name for name in names if _key(name) in keys]
-            for keys in ([(_key(wanted),)] if wanted else _CLASS_FIELDS)
+            [name for name in names if column_key(name) in keys]
+            for keys in ([(column_key(wanted),)] if wanted else _CLASS_FIELDS)
         ]
         if not wanted:
-            candidates.append([name for name in names if _key(name) not in _ID_FIELDS])
+            candidates.append([name for name in names if column_key(name) not in _ID_FIELDS])
         if len(found := next(filter(None, candidates), [])) == 1:
             return found[0]
         if wanted:
@@ -101,10 +101,6 @@ def _place(shapes: Shapes, crs: CRS | None, scene: Scene) -> tuple[Shapes, int]:
     """The shapes in pixels, and how many of them touch the scene."""
     placed = scene.to_pixels(shapes, crs)
     return placed, int(shapely.intersects(placed, shapely.box(0, 0, *scene.size)).sum())
-
-
-def _key(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.casefold())
 
 
 def _as_text(value: Any) -> str:

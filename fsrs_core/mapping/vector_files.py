@@ -35,6 +35,9 @@ _TABLES = tuple(TABLE_SUFFIXES)
 _SUFFIXES = (".geojson", ".json", ".gpkg", ".shp", ".zip", *_TABLES)
 _FORMATS = "GeoJSON, a GeoPackage, a Shapefile (zipped or not) or a CSV with coordinates"
 _SHAPEFILE_SIGNATURE = (9994).to_bytes(4)
+_SPATIAL_INDEX = re.compile(
+    r'(CREATE VIRTUAL TABLE ("[^"]*")+|[^(]+) USING rtree\([\w\s,]+\)', re.IGNORECASE
+)
 _WKT = ("wkt", "geometry", "geom")
 _COORDINATES = (
     (("longitude", "lon", "long", "lng"), ("latitude", "lat")),
@@ -157,7 +160,7 @@ def _copy_geopackage(path: Path, scratch: Path) -> Path:
         schema = database.execute(
             "SELECT sql FROM sqlite_master WHERE type = 'table' AND NOT rootpage"
         )
-        if not all(re.fullmatch(r"[^(]+ USING rtree\([\w\s,]+\)", sql, re.I) for (sql,) in schema):
+        if not all(_SPATIAL_INDEX.fullmatch(sql) for (sql,) in schema):
             raise ImageryError(f"{path.name} has tables that refer to other files. Export it anew.")
     return copy
 

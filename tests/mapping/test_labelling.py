@@ -109,6 +109,19 @@ def test_an_unclear_field_or_layer_is_asked_for(scene, tmp_path):
     assert features.labels("CROP") == ["1", ""]
 
 
+@pytest.mark.parametrize("layer", ["Centroids (copy)", 'plots "2024"', "样点"])
+def test_a_layer_may_have_any_name(scene, tmp_path, layer):
+    assert cut(scene, write_layer(tmp_path / "p.gpkg", layer=layer)) == EXPECTED
+
+
+def test_a_geopackage_with_another_kind_of_virtual_table_is_refused(tmp_path):
+    path = write_layer(tmp_path / "p.gpkg")
+    with closing(sqlite3.connect(path)) as database:
+        database.execute('CREATE VIRTUAL TABLE "a USING rtree(b)" USING fts4(c)')
+    with pytest.raises(ImageryError, match="refer to other files"):
+        read_features(path)
+
+
 def test_edits_that_qgis_has_not_yet_checkpointed_are_read(scene, tmp_path):
     path = write_layer(tmp_path / "p.gpkg", layer="p", SPATIAL_INDEX="NO")
     with closing(sqlite3.connect(path, isolation_level=None)) as still_open:
