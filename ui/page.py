@@ -12,9 +12,11 @@ from fastapi.responses import FileResponse
 from .shell import panel
 
 STATIC = Path(__file__).parent / "static"
-HEAD = (
-    '<link rel="stylesheet" href="/ui/shell/page.css"><link rel="stylesheet" href="/ui/views.css">'
-)
+# The script is inline, as tabs can be clicked before the page's modules have loaded.
+HEAD = f"""
+<link rel="stylesheet" href="/ui/shell/page.css"><link rel="stylesheet" href="/ui/views.css">
+<script>{(STATIC / "shell" / "address.js").read_text("utf-8")}</script>
+"""
 _STEPS = ("chips", "classify", "inspect", "map", "export")
 _EXTRAS = ("train", "projects")
 

@@ -54,3 +54,19 @@ def test_a_project_is_exported_imported_and_deleted(app, support_dir, query_dir,
         app.press("Delete project")
     assert not (app.server.home / "projects" / copy).exists()
     assert len(app.project.chips()) == 30
+
+
+def test_a_reload_restores_the_view_unless_another_is_clicked_first(app):
+    page, held = app.page, []
+    shown = page.locator("#views > .tab-wrapper [role=tab][aria-selected=true]")
+    app.show("export")
+    page.reload()
+    expect(shown).to_have_text("Export")
+
+    page.route("**/shell/frame.js", lambda route: held.append(route), times=1)
+    with page.expect_request("**/shell/frame.js"):
+        page.reload()
+    app.show("train")
+    held[0].continue_()
+    expect(page.locator(".project-name")).to_have_text("Test")
+    expect(shown).to_have_text("Train")

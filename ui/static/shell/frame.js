@@ -21,7 +21,7 @@ export function mount(element) {
   showJobs();
   // Importing torch holds up the server, so the first view is drawn before it starts.
   setTimeout(() => post("warm-up"), 1000);
-  keepViewInAddress();
+  if (/^#[a-z]+$/.test(location.hash)) showView(location.hash.slice(1));
   addEventListener("unhandledrejection", (event) => {
     event.preventDefault();
     const quiet = event.reason instanceof Stopped || event.reason?.name === "AbortError";
@@ -36,12 +36,4 @@ export function mount(element) {
 async function rename() {
   const name = await askText("Rename project", "Name", { value: state.project.name });
   if (name) await post("projects/rename", { name });
-}
-
-function keepViewInAddress() {
-  addEventListener("click", ({ target }) => {
-    const view = target.closest?.("#views > .tab-wrapper [role=tab]")?.dataset.tabId;
-    if (view) history.replaceState(null, "", `${location.search}#${view}`);
-  });
-  if (/^#[a-z]+$/.test(location.hash)) showView(location.hash.slice(1));
 }
