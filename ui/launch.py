@@ -1,6 +1,7 @@
 """What the operator chose when starting the server."""
 
 import ipaddress
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,7 +52,7 @@ class Launch:
             if not path.is_relative_to(root):
                 raise FsrsError(f"This server reads only what lies under {root}.")
         elif self.private:
-            path = path.expanduser().resolve()
+            path = Path(os.path.expanduser(path)).resolve()  # noqa: PTH111
         else:
             raise FsrsError(
                 "This server doesn't read its own files. Upload yours, or ask its operator to "

@@ -1,17 +1,17 @@
 """What every view builds on: its panel, the tab's project, jobs and downloads."""
 
 import shutil
-import tempfile
 from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Annotated, Any
 
 import gradio as gr
-from fastapi import Depends, Request
+from fastapi import Body, Depends, Request
 from fastapi.responses import FileResponse
 from starlette.background import BackgroundTask
 
 from fsrs_core.project import Jobs, Project, open_project
+from fsrs_core.project.library import draft_folder
 
 from .launch import Launch
 
@@ -40,6 +40,7 @@ def launch_of(request: Request) -> Launch:
 
 CurrentProject = Annotated[Project, Depends(project_of)]
 CurrentLaunch = Annotated[Launch, Depends(launch_of)]
+Text = Annotated[str, Body(embed=True)]
 
 
 def start_job(
@@ -54,7 +55,8 @@ def start_job(
 
 def download(name: str, write: Callable[[Path], object]) -> FileResponse:
     """Send the file that `write` makes, for the page's `download`, and then delete it."""
-    folder = Path(tempfile.mkdtemp(prefix="fsrs-"))
+    folder = draft_folder()  # The system's temporary folder is often held in memory.
+    folder.mkdir(parents=True)
     path = folder / f"download{Path(name).suffix}"
     try:
         write(path)

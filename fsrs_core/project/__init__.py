@@ -1,6 +1,6 @@
 """What an analyst has stored, and the work that changes it. Importing it loads no torch."""
 
-from fsrs_core.project.classifying import classify, correct, load_model, refit, undo
+from fsrs_core.project.classifying import classify, load_model, refit
 from fsrs_core.project.database import ProjectError
 from fsrs_core.project.jobs import DEVICE, Job, Jobs
 from fsrs_core.project.library import create_project, delete_project, list_projects, open_project
@@ -21,7 +21,6 @@ __all__ = [
     "StoredChip",
     "StoredClass",
     "classify",
-    "correct",
     "create_project",
     "delete_project",
     "list_projects",
@@ -29,5 +28,4 @@ __all__ = [
     "load_results",
     "open_project",
     "refit",
-    "undo",
 ]

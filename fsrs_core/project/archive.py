@@ -7,6 +7,7 @@ import json
 import shutil
 import zipfile
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -33,6 +34,8 @@ class _Tables(BaseModel):
 
     model_config = ConfigDict(ser_json_bytes="base64", val_json_bytes="base64")
 
+    # The last id given, as the model and the marks may still name chips that were removed.
+    sqlite_sequence: list[tuple[Literal["chips"], int]] = []
     state: list[tuple[str, str]]
     classes: list[tuple[str, int, str]]
     chips: list[tuple[int, Role, str, str, str | None, str | None, str]]

@@ -39,8 +39,11 @@ def rename(db: sqlite3.Connection, name: str, new_name: str) -> None:
     in_use = {each.name for each in listed(db)}.union(run["classes"] if run else [])
     if _key(new_name) in {_key(other) for other in in_use - {name}}:
         raise ProjectError(f"There is already a class called '{new_name}'. Choose another name.")
-    for table, column in (("classes", "name"), ("chips", "label")):
-        db.execute(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", (new_name, name))
+    db.execute("UPDATE classes SET name = ? WHERE name = ?", (new_name, name))
+    # A query's known class keeps the spelling that it came with.
+    labels = db.execute("SELECT DISTINCT label FROM chips WHERE label NOTNULL")
+    spellings = [(new_name, label) for (label,) in labels if label_key(label) == label_key(name)]
+    db.executemany("UPDATE chips SET label = ? WHERE label = ?", spellings)
     if run:
         run["classes"] = [new_name if each == name else each for each in run["classes"]]
         write_state(db, "run", run)

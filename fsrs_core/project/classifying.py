@@ -4,7 +4,7 @@ import threading
 import time
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -28,7 +28,9 @@ if TYPE_CHECKING:
 
     Fit = Callable[[list[Chip], list[Chip]], FewShotClassifier]
 
-CHIPS_THAT_REPAY_INT8 = 2_000
+LONG_JOB_CHIPS = 2_000
+# int8 is about 1.5 times as fast, but embeds cached chips again: each takes two new ones to repay.
+_CACHED_CHIP_COST = 3
 _MODELS_KEPT = 4
 _models: "dict[Path, FewShotClassifier]" = {}
 _turns: defaultdict[Project, threading.RLock] = defaultdict(threading.RLock)
@@ -55,21 +57,6 @@ def refit(project: Project) -> Run:
     with _turns[project]:
         fit = partial(load_model(project).refit, descriptions=project.descriptions())
         return _run(project, _last_run(project).settings, fit)
-
-
-def correct(project: Project, labels: Mapping[int, str]) -> None:
-    """Store the analyst's labels by chip id, then refit if there is a model."""
-    project.correct(labels)
-    if project.run:
-        refit(project)
-
-
-def undo(project: Project) -> list[int]:
-    """Take back the last correction, refit if there is a model, and return the chips' ids."""
-    undone = project.undo()
-    if undone and project.run:
-        refit(project)
-    return undone
 
 
 def load_model(project: Project) -> "FewShotClassifier":
@@ -101,20 +88,19 @@ def load_ahead(backbone: str | None) -> None:
     import_module("pytorch_grad_cam")
 
 
-def int8_would_repay(project: Project, waiting: int | None = None) -> bool:
-    """Whether so many chips await a CPU that int8 saves more time than its build takes.
+def int8_is_worth_offering(project: Project, waiting: int | None = None) -> bool:
+    """Whether a CPU has so many chips ahead that int8's speed is worth a few changed labels.
 
     Args:
-        waiting: how many; by default the project's new queries. Classified ones count against
-            them, as their features are cached, but not in int8.
+        waiting: how many; by default the project's queries, less what is lost on cached ones.
     """
     if waiting is None:
         with project.reading() as db:
             (queries,) = db.execute("SELECT count(*) FROM chips WHERE role = 'query'").fetchone()
             (classified,) = db.execute("SELECT count(*) FROM results").fetchone()
-        waiting = queries - 2 * classified
+        waiting = queries - _CACHED_CHIP_COST * classified
     settings = project.settings
-    if settings.precision != "auto" or waiting < CHIPS_THAT_REPAY_INT8:
+    if settings.precision != "auto" or waiting < LONG_JOB_CHIPS:
         return False
     from fsrs_core.inference.hardware import pick_device
 

@@ -4,6 +4,7 @@ import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from urllib.parse import quote
 
 from fsrs_core.errors import FsrsError
 
@@ -65,9 +66,10 @@ def writing(folder: Path) -> Iterator[sqlite3.Connection]:
 
 @contextmanager
 def _connect(folder: Path, mode: str) -> Iterator[sqlite3.Connection]:
-    # The default rollback journal, unlike WAL, still lets a project be read on a full disk.
-    address = f"{(folder / FILE_NAME).as_uri()}?mode={mode}"
+    # `as_uri` would give a Windows network share a host name, which SQLite refuses.
+    address = f"file:{quote(bytes(folder / FILE_NAME), safe='')}?mode={mode}"
     try:
+        # The default rollback journal, unlike WAL, still lets a project be read on a full disk.
         with closing(sqlite3.connect(address, 60, isolation_level=None, uri=True)) as connection:
             connection.execute("PRAGMA foreign_keys = ON")
             if connection.execute("PRAGMA user_version").fetchone()[0] > FORMAT_VERSION:

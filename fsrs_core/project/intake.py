@@ -1,5 +1,6 @@
 """Taking an analyst's files into a project."""
 
+import itertools
 import os
 import re
 import shutil
@@ -120,11 +121,16 @@ def _sift(
         digest = imagery.fingerprint(chip)
         if (_file_name(chip.name), label_key(chip.label or ""), digest) in known:
             repeats.append(Remark(chip.name, "skipped", "It is already in the project."))
-        elif chip.name in names:
-            fresh[replace(chip, name=f"{prefix}/{chip.name}")] = digest
         else:
-            fresh[chip] = digest
+            name = next(name for name in _aliases(chip.name, prefix) if name not in names)
+            names.add(name)
+            fresh[replace(chip, name=name)] = digest
     return fresh, repeats
+
+
+def _aliases(name: str, prefix: str) -> Iterator[str]:
+    yield from (name, f"{prefix}/{name}")
+    yield from (f"{prefix} ({number})/{name}" for number in itertools.count(2))
 
 
 def _file_name(name: str) -> str:

@@ -18,6 +18,7 @@ from fsrs_core.storage import data_dir
 UNTITLED = "Untitled project"
 UPLOADS = ".uploads"
 """Where, in a project, files wait until they are taken in."""
+_DRAFTS = ".drafts"
 _ID = re.compile(r"[0-9a-f]{12}")
 
 
@@ -45,10 +46,15 @@ def projects_dir() -> Path:
     return data_dir() / "projects"
 
 
+def draft_folder() -> Path:
+    """An unused name for a folder on the projects' disk. If it is left behind, `sweep` takes it."""
+    return projects_dir() / _DRAFTS / uuid.uuid4().hex[:12]
+
+
 @contextmanager
 def building_project(name: str) -> Iterator[Project]:
     """Yield a new project that is listed, under the same id, only once the block has finished."""
-    draft = projects_dir() / ".drafts" / uuid.uuid4().hex[:12]
+    draft = draft_folder()
     try:
         draft.mkdir(parents=True)
         database.create(draft, name.strip() or UNTITLED)
@@ -90,7 +96,7 @@ def delete_project(project: Project) -> None:
 
 def sweep() -> None:
     """Delete the uploads and drafts that were interrupted more than a day ago."""
-    for pattern in (f"*/{UPLOADS}/*", ".drafts/*"):
+    for pattern in (f"*/{UPLOADS}/*", f"{_DRAFTS}/*"):
         for folder in projects_dir().glob(pattern):
             if time.time() - folder.stat().st_mtime > 24 * 3600:
                 shutil.rmtree(folder, ignore_errors=True)

@@ -15,7 +15,7 @@ from fsrs_core.mapping.sampling import MapAccuracy, assess_map, labels_wanted
 from fsrs_core.mapping.tiles import TILE
 from fsrs_core.palette import UNFAMILIAR_COLOUR
 from fsrs_core.project import maps
-from fsrs_core.project.classifying import int8_would_repay
+from fsrs_core.project.classifying import int8_is_worth_offering
 from fsrs_core.project.marks import list_marks
 from fsrs_core.project.scenes import FIRST_SIZE, OpenScene
 
@@ -87,7 +87,7 @@ def _plan(opened: OpenScene) -> Plain:
     return {
         **_grid(grid),
         "cells": cells,
-        "offer_int8": is_first and int8_would_repay(opened.project, cells),
+        "offer_int8": is_first and int8_is_worth_offering(opened.project, cells),
         "is_matched": not opened.settings.size and bool(opened.project.rendering),
     }
 

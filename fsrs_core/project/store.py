@@ -17,11 +17,8 @@ from fsrs_core.project.records import Role, Run, Settings, StoredChip, StoredCla
 from fsrs_core.project.state import read_state, write_state
 
 CHIP_FILES = "chips"
-_CHIPS = """
-SELECT id, role, name, path, pixel_window, label,
-    (SELECT label FROM corrections WHERE chip = id ORDER BY step DESC LIMIT 1)
-FROM chips
-"""
+_CORRECTION = "SELECT label FROM corrections WHERE chip = id ORDER BY step DESC LIMIT 1"
+_CHIPS = f"SELECT id, role, name, path, pixel_window, label, ({_CORRECTION}) FROM chips"
 
 
 def path_within(folder: Path, relative: str) -> Path:
@@ -144,6 +141,11 @@ class Project:
         members = [c.id for c in self.chips("support") if c.training_label == name]
         with self.writing() as db:
             unused = _delete_chips(db, members)
+            # Those that were moved to another class must not return to this one on undo.
+            db.execute(
+                f"UPDATE chips SET label = ({_CORRECTION}) WHERE role = 'support' AND label = ?",
+                (name,),
+            )
             db.execute("DELETE FROM classes WHERE name = ?", (name,))
         self.delete_files(unused)
 

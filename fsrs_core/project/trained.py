@@ -8,6 +8,7 @@ from pathlib import Path
 from fsrs_core.errors import ModelError
 from fsrs_core.methods import METHODS, method_info
 from fsrs_core.project.database import ProjectError
+from fsrs_core.project.library import list_projects, open_project
 from fsrs_core.storage import atomic_path, data_dir
 
 _SUFFIX = ".safetensors"
@@ -46,6 +47,14 @@ def trained_checkpoints() -> list[TrainedCheckpoint]:
         for path in sorted((data_dir() / "checkpoints" / method).glob(f"*{_SUFFIX}"))
         if _NAME.fullmatch(path.stem)
     ]
+
+
+def delete_checkpoint(checkpoint: TrainedCheckpoint) -> None:
+    """Projects that had chosen it go back to their method's own. Their models keep working."""
+    checkpoint.path.unlink(missing_ok=True)
+    for project in (open_project(each.id) for each in list_projects() if not each.problem):
+        if project.settings.checkpoint == str(checkpoint.path):
+            project.update_settings(checkpoint=None)
 
 
 def import_checkpoint(file: Path) -> TrainedCheckpoint:

@@ -4,7 +4,7 @@ import zipfile
 import pytest
 
 from fsrs_core.errors import FsrsError
-from fsrs_core.project import correct, list_projects, load_model, load_results
+from fsrs_core.project import list_projects, load_model, load_results, refit
 from fsrs_core.project.archive import export_project, import_project
 
 
@@ -28,7 +28,8 @@ def edited(path, edit):
 
 def test_a_project_survives_the_round_trip(classified_project, tmp_path):
     original = classified_project
-    correct(original, {original.chips("query")[0].id: "sand"})
+    original.correct({original.chips("query")[0].id: "sand"})
+    refit(original)
     original.set_state("view", {"zoom": 2})
     (original.directory("maps") / "a.txt").write_text("kept")
     export_project(original, tmp_path / "a.fsrsproject")
@@ -39,6 +40,18 @@ def test_a_project_survives_the_round_trip(classified_project, tmp_path):
     results = load_results(copy).predictions
     assert results.to_frame().equals(load_results(original).predictions.to_frame())
     assert load_model(copy).predict(results.chips).labels[1:] == results.labels[1:]
+
+
+def test_an_imported_project_gives_no_new_chip_the_id_of_one_that_its_model_learnt_from(
+    classified_project, tmp_path
+):
+    last = classified_project.chips()[-1]
+    classified_project.correct({last.id: "sand"})
+    refit(classified_project)
+    classified_project.remove_chips([last.id])
+    export_project(classified_project, tmp_path / "a.fsrsproject")
+    copy = import_project(tmp_path / "a.fsrsproject")
+    assert copy.add_chips([copy.chips()[0].chip], "query")[0] not in copy.run.support
 
 
 def test_an_imported_project_names_nothing_to_open_or_download(exported):

@@ -11,13 +11,13 @@ from fsrs_core.project import (
     ProjectError,
     classify,
     classifying,
-    correct,
     load_model,
     load_results,
-    undo,
+    refit,
 )
 from fsrs_core.project.comparing import compare_methods, last_comparison
 from fsrs_core.project.overview import overview
+from fsrs_core.project.trained import TrainedCheckpoint, delete_checkpoint
 
 
 def test_a_project_agrees_with_the_api(classified_project, support_dir, query_dir):
@@ -41,12 +41,14 @@ def test_a_model_never_sees_the_queries_own_labels(filled_project, monkeypatch):
 def test_a_correction_joins_the_support_set_until_it_is_undone(classified_project):
     before = load_results(classified_project)
     chip_id = before.ids[0]
-    correct(classified_project, {chip_id: "marsh"})
+    classified_project.correct({chip_id: "marsh"})
+    refit(classified_project)
     after = load_results(classified_project)
     assert (after.predictions.labels[0], after.predictions.source[0]) == ("marsh", "analyst")
     assert chip_id in after.run.support
     assert "marsh" in after.predictions.classes
-    undo(classified_project)
+    classified_project.undo()
+    refit(classified_project)
     restored = load_results(classified_project).predictions
     np.testing.assert_allclose(restored.probabilities, before.predictions.probabilities, atol=1e-5)
 
@@ -85,6 +87,16 @@ def test_a_cancelled_run_leaves_the_previous_one(classified_project):
     assert load_model(classified_project).recipe.name == "auto"
 
 
+def test_a_project_still_classifies_once_its_checkpoint_is_deleted(filled_project):
+    checkpoint = TrainedCheckpoint.named("protonet", "Short-lived")
+    checkpoint.path.parent.mkdir(parents=True, exist_ok=True)
+    checkpoint.path.touch()
+    filled_project.update_settings(method="protonet", checkpoint=str(checkpoint.path))
+    delete_checkpoint(checkpoint)
+    assert not checkpoint.path.exists()
+    assert classify(filled_project).settings.method == "protonet"
+
+
 def test_what_is_missing_is_named(filled_project):
     filled_project.add_class("ice")
     for message, then_remove in [
@@ -113,8 +125,8 @@ def test_the_page_is_built_without_torch():
 
 def test_int8_is_offered_only_for_many_chips_that_are_not_yet_embedded(filled_project, monkeypatch):
     filled_project.update_settings(device="cpu")
-    assert not classifying.int8_would_repay(filled_project)
-    monkeypatch.setattr(classifying, "CHIPS_THAT_REPAY_INT8", 10)
-    assert classifying.int8_would_repay(filled_project)
+    assert not classifying.int8_is_worth_offering(filled_project)
+    monkeypatch.setattr(classifying, "LONG_JOB_CHIPS", 10)
+    assert classifying.int8_is_worth_offering(filled_project)
     classify(filled_project)
-    assert not classifying.int8_would_repay(filled_project)
+    assert not classifying.int8_is_worth_offering(filled_project)

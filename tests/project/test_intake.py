@@ -35,6 +35,14 @@ def test_another_picture_under_a_taken_name_gets_its_folder(filled_project, draw
     assert len(set(names)) == 21
 
 
+def test_no_two_chips_share_a_name_however_many_drops_reuse_it(empty_project, draw_chips, upload):
+    for seed in range(4):
+        add_upload(empty_project, draw_chips(upload, 1, seed), "query")
+    names = [stored.chip.name for stored in empty_project.chips()]
+    assert len(set(names)) == len(names) == 12
+    assert names[-1] == "later (3)/water/00.png"
+
+
 def test_a_broken_support_chip_is_left_out_and_a_broken_query_kept(
     empty_project, draw_chips, tmp_path
 ):

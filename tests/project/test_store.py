@@ -1,6 +1,7 @@
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 
 import pytest
 
@@ -29,6 +30,27 @@ def test_a_class_keeps_its_colour_through_renaming_and_others_removal(filled_pro
     after = filled_project.colours()
     assert (after["Aqua"], after["sand"]) == (before["water"], before["sand"])
     assert len(set(after.values())) == 3
+
+
+def test_undo_brings_back_no_class_that_was_removed(filled_project):
+    moved = filled_project.chips("support")[0]
+    filled_project.correct({moved.id: "water"})
+    filled_project.remove_class(moved.chip.label)
+    filled_project.undo()
+    assert {stored.training_label for stored in filled_project.support()} == {"sand", "water"}
+    assert filled_project.chip(moved.id).training_label == "water"
+
+
+def test_renaming_reaches_truth_that_is_spelt_another_way(filled_project):
+    chip = replace(filled_project.chips("query")[0].chip, label="WATER")
+    (chip_id,) = filled_project.add_chips([chip], "query")
+    filled_project.rename_class("water", "lake")
+    assert filled_project.chip(chip_id).chip.label == "lake"
+
+
+def test_a_home_may_have_any_name(tmp_path, monkeypatch):
+    monkeypatch.setenv("FSRS_HOME", str(tmp_path / "50%25 #1 & é"))
+    assert create_project("Kept").name == "Kept"
 
 
 def test_renaming_reaches_chips_truth_and_corrections(filled_project):

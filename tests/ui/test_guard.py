@@ -4,6 +4,7 @@ import json
 import signal
 import socket
 import sys
+import tempfile
 
 import pytest
 from fastapi.testclient import TestClient
@@ -84,6 +85,13 @@ def test_an_upload_stays_in_its_folder(local, project):
     folder = project.folder / ".uploads" / "abc"
     assert (folder / "fine.png").exists()
     assert all(folder in path.parents for path in project.folder.parent.rglob("escaped.png"))
+
+
+def test_a_download_is_prepared_beside_the_projects_and_then_deleted(local, project, monkeypatch):
+    # The system's temporary folder is often held in memory, and a project may be larger.
+    monkeypatch.setattr(tempfile, "tempdir", str(project.folder / "no room"))
+    assert local.get(f"/api/projects/export?project={project.id}").content[:2] == b"PK"
+    assert not list(project.folder.parent.rglob("download*"))
 
 
 def test_an_upload_past_the_limit_is_refused_unread(local, project):

@@ -10,11 +10,10 @@ from fsrs_core import examples, imagery
 from fsrs_core.errors import ImageryError
 from fsrs_core.project import Role, intake, preview, remarks
 
-from ..shell import CurrentLaunch, CurrentProject, panel, start_job
+from ..shell import CurrentLaunch, CurrentProject, Text, panel, start_job
 from ..uploads import uploaded
 
 router = APIRouter()
-Text = Annotated[str, Body(embed=True)]
 
 
 def build() -> None:

@@ -11,16 +11,15 @@ from fsrs_core import project as projects
 from fsrs_core.backbones import DEFAULT_BACKBONE
 from fsrs_core.methods import DEFAULT_METHOD, METHODS, method_info
 from fsrs_core.project import DEVICE, Project, ProjectError, comparing
-from fsrs_core.project.classifying import int8_would_repay
+from fsrs_core.project.classifying import int8_is_worth_offering
 from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
 
 from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
 from ..launch import Launch
-from ..shell import JOBS, CurrentLaunch, CurrentProject, start_job
+from ..shell import JOBS, CurrentLaunch, CurrentProject, Text, start_job
 
 _SUREST_SHOWN = 5
 router = APIRouter()
-Text = Annotated[str, Body(embed=True)]
 
 
 def build() -> None:
@@ -146,7 +145,7 @@ def outcome(project: CurrentProject) -> dict[str, Any]:
     return {
         "titles": {name: info.title for name, info in METHODS.items()},
         "comparison": comparing.last_comparison(project),
-        "offer_int8": int8_would_repay(project),
+        "offer_int8": int8_is_worth_offering(project),
         **_tally(project),
     }
 

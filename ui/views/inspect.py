@@ -13,7 +13,7 @@ from fsrs_core.explain.kinds import CAM_KINDS, DEFAULT_KIND, OPACITY, require_on
 from fsrs_core.explain.projection import Layout
 from fsrs_core.project import Project, finding, inspecting, refit
 
-from ..shell import JOBS, CurrentProject, panel, start_job
+from ..shell import JOBS, CurrentProject, Text, panel, start_job
 
 router = APIRouter()
 
@@ -131,7 +131,7 @@ def accuracy(project: CurrentProject) -> Started:
 
 
 @router.post("/find/text")
-def find_text(project: CurrentProject, text: Annotated[str, Body(embed=True)]) -> Started:
+def find_text(project: CurrentProject, text: Text) -> Started:
     return _brief_job(
         project, "find", "Searching", lambda: finding.by_text(project, text)[:_MATCHES]
     )

@@ -17,7 +17,7 @@ from fsrs_core.mapping.sampling import MAX_SAMPLE, assess_map
 from fsrs_core.project import ProjectError, intake, load_model, map_summary, maps, marks, scenes
 from fsrs_core.project.scenes import OpenScene
 
-from ..shell import CurrentLaunch, CurrentProject, download, panel, start_job
+from ..shell import CurrentLaunch, CurrentProject, Text, download, panel, start_job
 from ..uploads import uploaded
 
 router = APIRouter()
@@ -218,7 +218,7 @@ def draw_sample(
 
 
 @router.post("/sample/{index}")
-def label_sample(opened: CurrentScene, index: int, label: Annotated[str, Body(embed=True)]) -> None:
+def label_sample(opened: CurrentScene, index: int, label: Text) -> None:
     maps.label_sample(opened, index, label)
 
 

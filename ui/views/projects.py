@@ -1,18 +1,17 @@
 """Projects: list, make, rename, delete, export and import them."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
 from fsrs_core.project import archive, create_project, delete_project, list_projects
 
-from ..shell import JOBS, CurrentLaunch, CurrentProject, download, panel, start_job
+from ..shell import JOBS, CurrentLaunch, CurrentProject, Text, download, panel, start_job
 from ..uploads import uploaded_files
 
 router = APIRouter()
-Text = Annotated[str, Body(embed=True)]
 
 
 def build() -> None:

@@ -1,23 +1,27 @@
 """Train: a method's whole schedule on a base data set, as `fsrs train` runs it."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import gradio as gr
-from fastapi import APIRouter, Body
+from fastapi import APIRouter
 from fastapi.responses import FileResponse
 
 from fsrs_core.methods import METHODS
 from fsrs_core.project import DEVICE, base_data
-from fsrs_core.project.trained import TrainedCheckpoint, import_checkpoint, trained_checkpoints
+from fsrs_core.project.trained import (
+    TrainedCheckpoint,
+    delete_checkpoint,
+    import_checkpoint,
+    trained_checkpoints,
+)
 
 from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
-from ..shell import CurrentLaunch, CurrentProject, start_job
+from ..shell import CurrentLaunch, CurrentProject, Text, start_job
 from ..uploads import uploaded, uploaded_files
 
 _PAPERS_BACKBONE = "The paper's own, from scratch"
 router = APIRouter()
-Text = Annotated[str, Body(embed=True)]
 
 
 def build() -> None:
@@ -127,5 +131,5 @@ def import_checkpoints(project: CurrentProject, upload: Text) -> dict[str, str]:
 
 
 @router.post("/checkpoint/delete")
-def delete_checkpoint(method: Text, name: Text) -> None:
-    TrainedCheckpoint.named(method, name).path.unlink(missing_ok=True)
+def delete(method: Text, name: Text) -> None:
+    delete_checkpoint(TrainedCheckpoint.named(method, name))
