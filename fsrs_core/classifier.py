@@ -203,13 +203,6 @@ class FewShotClassifier:
         """The chips' features, from the cache where they are in it."""
         return self.embedder.embed(chips)
 
-    def features_of(self, images: Tensor, band_statistics: Tensor | None = None) -> Tensor:
-        """(chips, 3, size, size) in [0, 1] -> (chips, width), differentiably."""
-        features = self.recipe(images)
-        if self.recipe.reads_bands and band_statistics is not None:
-            return torch.cat([features, band_statistics], dim=1)
-        return features
-
     def logits(self, features: Tensor) -> Tensor:
         """(chips, width) -> (chips, classes): the calibrated scores behind the labels."""
         return self._fitted.head.logits(features[None])[0]

@@ -23,3 +23,10 @@ class DownloadError(ModelError):
 
 class Cancelled(FsrsError):
     """The user stopped the work."""
+
+
+def plain_message(error: FsrsError | OSError) -> str:
+    """What to tell the user of an error of ours, or of the operating system's."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.strerror}{f': {error.filename}' if error.filename else ''}."
+    return str(error)

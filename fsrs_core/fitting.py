@@ -9,7 +9,7 @@ from itertools import compress
 import torch
 from torch import Tensor
 
-from fsrs_core.errors import ImageryError, LimitError
+from fsrs_core.errors import ImageryError
 from fsrs_core.imagery import Chip, fingerprint, limits
 from fsrs_core.inference.embedding import Embedded, Embedder
 from fsrs_core.inference.head import Head
@@ -112,10 +112,7 @@ def _check_classes(support: Sequence[Chip]) -> None:
         raise ImageryError("There are no labelled chips. Add at least one to each of two classes.")
     if len(classes) == 1:
         raise ImageryError(f"There is only one class, {support[0].label}. Add at least one more.")
-    if len(classes) > limits.MAX_CLASSES:
-        raise LimitError(
-            f"There are {len(classes):,} classes; the limit is {limits.MAX_CLASSES:,}."
-        )
+    limits.require_within(len(classes), limits.MAX_CLASSES, "classes", "Merge some.")
 
 
 def _usable(support: Embedded, classes: Sequence[str]) -> tuple[list[Chip], list[str]]:

@@ -54,7 +54,7 @@ def load(source: Source) -> Backbone:
     backbone.name = source.name
     backbone.weights_id = fingerprint(backbone)
     if isinstance(backbone.text_encoder, ClipText):
-        backbone.text_encoder.weights_id = backbone.weights_id
+        backbone.text_encoder.weights_id = f"{backbone.weights_id} {source.identity()}"
     return backbone
 
 

@@ -1,6 +1,7 @@
 """From a backbone's name to files on this disk."""
 
 import io
+import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -38,13 +39,17 @@ def locate(name: str, *, download: bool) -> Source:
     """Find a hub repository, a library's model, `[ARCHITECTURE@]FILE` or a folder."""
     if name.startswith("hf-hub:"):
         return _from_hub(name.removeprefix("hf-hub:"), download)
-    if Path(name).expanduser().exists():
-        return _from_disk(Path(name).expanduser().absolute())
+    if _path(name).exists():
+        return _from_disk(_path(name))
     architecture, at, file = name.partition("@")
-    if at and Path(file).expanduser().is_file():
-        weights = Path(file).expanduser().absolute()
+    if at and (weights := _path(file)).is_file():
         return Source(f"{architecture}@{weights}", weights, architecture=architecture)
     return _from_hub(_repository_of(name), download)
+
+
+def _path(name: str) -> Path:
+    # Path.expanduser raises on a name such as `~old`.
+    return Path(os.path.expanduser(name)).absolute()  # noqa: PTH111
 
 
 def _from_disk(path: Path) -> Source:

@@ -15,7 +15,7 @@ class ClipText:
     """Texts -> unit vectors. Not a module, so that it stays out of the backbone's weights.
 
     Attributes:
-        weights_id: that of its backbone, for caching what it gives.
+        weights_id: differs whenever its weights do, for caching what it gives.
     """
 
     weights_id = ""

@@ -1,5 +1,6 @@
 """The `fsrs` command. Verbs import their heavy libraries only when they run."""
 
+import io
 import sys
 from importlib import import_module
 
@@ -7,7 +8,7 @@ import typer
 
 from fsrs_core.cli.cluster import with_ray_address
 from fsrs_core.cli.terminal import say, showing_progress
-from fsrs_core.errors import FsrsError
+from fsrs_core.errors import FsrsError, plain_message
 
 VERBS = (
     "app",
@@ -40,10 +41,12 @@ def build() -> typer.Typer:
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     given = sys.argv[1:] if arguments is None else arguments
     try:
         with showing_progress():
             build()(with_ray_address(given), prog_name="fsrs")
-    except FsrsError as error:
-        say(str(error))
+    except (FsrsError, OSError) as error:
+        say(plain_message(error))
         sys.exit(1)

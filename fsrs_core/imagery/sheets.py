@@ -2,6 +2,7 @@
 
 import csv
 import io
+import locale
 import re
 import warnings
 import zipfile
@@ -65,7 +66,7 @@ def _check_bytes(path: Path, size: int) -> None:
 
 def _read_text(path: Path) -> tuple[list[list[Row]], str]:
     data = path.read_bytes()
-    encoding = likeliest_encoding(data, _ENCODINGS)
+    encoding = likeliest_encoding(data, [*_ENCODINGS, locale.getencoding()])
     if encoding is None:
         raise ImageryError(f'{path.name} is not text. Save it as "CSV UTF-8" or .xlsx.')
     text = data.decode(encoding, "replace").strip("\ufeff\x1a\0")

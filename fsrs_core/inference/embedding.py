@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import json
+import threading
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -28,6 +29,7 @@ from fsrs_core.progress import report
 _PIPELINE_VERSION = 1
 _MAX_WORKERS = 16
 _CPU_BATCH, _ACCELERATOR_BATCH = 16, 128
+_starting = threading.Lock()
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,7 @@ class Embedder:
         )
         context = f"{_PIPELINE_VERSION} {weights_id} {size} {self.precision} {look}"
         self.context = hashlib.sha256(context.encode()).hexdigest()[:24]
+        self._runtime: Runtime | None = None
 
     def embed(self, chips: Sequence[Chip], views: int = 1, task: str = "Reading chips") -> Embedded:
         """Features of each chip in its first `views` flips and turns."""
@@ -122,8 +125,8 @@ class Embedder:
                     if len(complete) == len(batch):
                         waiting.append((batch, complete))
                     else:
-                        arguments = (self._runtime, batch, keys, known, views)
-                        waiting.append((batch, pool.submit(self._compute, *arguments)))
+                        work = pool.submit(self._compute, batch, keys, known, views)
+                        waiting.append((batch, work))
                 if not batch or len(waiting) > 3 * workers:
                     first, outcome = waiting.popleft()
                     results = outcome.result() if isinstance(outcome, Future) else outcome
@@ -131,17 +134,13 @@ class Embedder:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    @functools.cached_property
-    def _runtime(self) -> Runtime:
-        return Runtime(self.recipe, self.device, self.precision)
+    def _encode(self, images: Tensor) -> Tensor:
+        with _starting:
+            self._runtime = self._runtime or Runtime(self.recipe, self.device, self.precision)
+        return self._runtime(images)
 
     def _compute(
-        self,
-        runtime: Runtime,
-        chips: list[Chip],
-        keys: list[str],
-        known: list[_Result | None],
-        views: int,
+        self, chips: list[Chip], keys: list[str], known: list[_Result | None], views: int
     ) -> list[_Result]:
         results, images, owners = [], [], []
         for index, (chip, result) in enumerate(zip(chips, known, strict=True)):
@@ -155,7 +154,7 @@ class Embedder:
                     owners += [index] * (views - len(have))
             results.append(result)
         if images:
-            for index, row in zip(owners, runtime(torch.stack(images)).numpy(), strict=True):
+            for index, row in zip(owners, self._encode(torch.stack(images)).numpy(), strict=True):
                 reading, rows = results[index]
                 bands = () if reading.band_statistics is None else reading.band_statistics
                 rows.append(np.concatenate([row, bands], dtype=np.float32))

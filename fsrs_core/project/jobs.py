@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from fsrs_core.errors import Cancelled, FsrsError
+from fsrs_core.errors import Cancelled, FsrsError, plain_message
 from fsrs_core.progress import Progress, reporting_to
 
 JobState = Literal["waiting", "running", "done", "failed", "cancelled"]
@@ -22,10 +22,8 @@ _log = logging.getLogger(__name__)
 
 def explain_failure(error: Exception) -> str:
     """What to tell the user. An error that was not meant for them is logged in full."""
-    if isinstance(error, FsrsError):
-        return str(error)
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}{f': {error.filename}' if error.filename else ''}."
+    if isinstance(error, FsrsError | OSError):
+        return plain_message(error)
     _log.error("Unexpected failure", exc_info=error)
     return f"Something went wrong ({type(error).__name__}: {error}). The server's log has more."
 

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -38,6 +39,7 @@ def test_classify_fit_then_predict_and_the_api_agree(fsrs, support_dir, query_di
         (lambda folder: [shutil.rmtree(folder / x) for x in ("sand", "water")], [], "one class"),
         (lambda folder: [x.write_bytes(b"") for x in (folder / "sand").iterdir()], [], "sand"),
         (lambda folder: None, ["--method", "magic"], "no method 'magic'"),
+        (lambda folder: None, ["--backbone", "~old"], "no backbone"),
         (lambda folder: None, ["--bands", "4,3,2"], "band"),
         (lambda folder: None, ["--set", "ridge=-1"], "ridge"),
     ],
@@ -76,3 +78,15 @@ def test_help_imports_no_torch():
     command = [sys.executable, "-X", "importtime", "-m", "fsrs_core", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "classify" in done.stdout and "typer" in done.stderr and "torch" not in done.stderr
+
+
+def test_an_error_of_the_system_is_a_plain_message(fsrs, support_dir, tmp_path):
+    code, _, said = fsrs("fit", support_dir, "-o", tmp_path / ("x" * 300), "--backbone", "tiny")
+    assert code == 1 and len(said.splitlines()) == 1
+
+
+def test_a_name_that_the_terminal_cannot_show_is_still_reported(support_dir, tmp_path):
+    shutil.copy(support_dir / "sand/01.png", tmp_path / "沙.png")
+    command = [sys.executable, "-m", "fsrs_core", "check", support_dir, tmp_path]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert rb"\u6c99.png" in printed
