@@ -23,7 +23,9 @@ def examples(page):
     return [(kind, code) for kind, code in blocks if kind == "python" or code.startswith("fsrs ")]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if examples(page)], ids=lambda page: page.name
+)
 def test_examples_run(page, tmp_path, monkeypatch):
     tiny = backbones.create_backbone("tiny")
     monkeypatch.setattr(backbones, "_pretrained", lambda name, download: tiny)

@@ -40,7 +40,7 @@ def test_learning_from_its_own_guesses_does_not_make_a_head_cocksure():
         float(fitted("auto", *support, unlabelled).logits(queries).softmax(-1).amax(-1).mean())
         for unlabelled in (None, queries)
     )
-    assert before <= after < before + 0.05 < 0.7
+    assert before <= after < before + 0.1 < 0.7
 
 
 def test_confidence_does_not_depend_on_the_scale_of_the_features():

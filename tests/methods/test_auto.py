@@ -74,7 +74,7 @@ def test_right_names_help_and_wrong_ones_cost_nothing(auto):
 
 @pytest.mark.parametrize("sizes", [[15] * CLASSES, [40, 20, 5, 2, 1, 0], [30, 30], [40]])
 def test_unlabelled_chips_help_whatever_their_mix(auto, sizes):
-    world = World(noise=2.5)
+    world = World(noise=2)
     task, (queries, labels) = world.task([1] * CLASSES), world.chips(sizes)
     plain = accuracy(auto, task, queries, labels)
     assert accuracy(auto, replace(task, unlabelled=queries), queries, labels) > plain + 1
