@@ -14,14 +14,18 @@ from fsrs_core.study import evaluate_methods
 from fsrs_core.training.presets import preset
 from fsrs_core.training.train import train
 
-# The papers' rates for SSMR and CLTP-ML are meant for a thousand times as many steps.
+# The papers' rates for SSMR and CLTP-ML are meant for a thousand times as many steps, and so is
+# SSMR's unlearning of colour.
 RUNS = {
     "baseline": ("resnet12:160@48", {}),
     "dcn": ("resnet12:160@48", {}),
     "cs2tfsl": ("resnet12:160@48", {}),
     "rs-sskd": ("resnet12:128@48", {}),
     "cltp-ml": ("mrnet:160@48", {"learning_rate": 1e-3}),
-    "ssmr": ("amdim:8", {"optimiser": "adam", "learning_rate": 1e-3}),
+    "ssmr": (
+        "amdim:8",
+        {"optimiser": "adam", "learning_rate": 3e-4, "jitter": False, "grey": False},
+    ),
 }
 
 

@@ -5,7 +5,6 @@
 `--quick` only shows that it runs: its network and budgets are too small to mean anything.
 """
 
-import copy
 import os
 import resource
 import sys
@@ -21,6 +20,7 @@ from torch.nn import functional as F
 from torchvision.transforms import v2
 
 from benchmarks.data import by_class, root, sample
+from benchmarks.rivals import PlainLoop
 from fsrs_core import FewShotClassifier
 from fsrs_core.backbones import DEFAULT_BACKBONE, create_backbone
 from fsrs_core.imagery import Chip, RenderingOptions, settle_rendering
@@ -83,17 +83,11 @@ def our_training(name: str, chips: list[Chip], steps: int, folder: Path) -> floa
     return (last - first) / (end - start)
 
 
-def plain_embedding(name: str, chips: list[Chip], device: torch.device) -> float:
-    """Seconds that fp32 takes for `PLAIN_CHIPS` decoded chips, scaled up from a few batches."""
-    backbone = copy.deepcopy(create_backbone(name)).to(device)
-    images = pixels_of(chips[:32], backbone.image_size)
-
-    @torch.no_grad()
-    def embed() -> torch.Tensor:
-        return backbone(images.to(device) / 255).pooled.cpu()
-
-    embed()
-    return seconds(embed, 3) * PLAIN_CHIPS / len(images)
+def plain_embedding(chips: list[Chip], device: torch.device) -> float:
+    """Seconds that the plain loop takes for `PLAIN_CHIPS`, scaled up from these."""
+    loop, files = PlainLoop(str(device)), [chip.path for chip in chips]
+    loop.embed(files[:2])
+    return seconds(lambda: loop.embed(files)) * PLAIN_CHIPS / len(files)
 
 
 def peak_gigabytes() -> float:
@@ -116,7 +110,10 @@ def main(quick: bool = False) -> None:
             )
             for method in (METHODS[-1:] if quick else METHODS)
         }
-        peak, plain = peak_gigabytes(), plain_embedding(pretrained, support, device)
+        peak, plain = (
+            peak_gigabytes(),
+            plain_embedding(sample("eurosat_rgb", 1 if quick else 16), device),
+        )
         for method, taken in fits.items():
             cells = (
                 f"{taken:.1f} s | {plain:.1f} s for {PLAIN_CHIPS:,} chips | {plain / taken:.1f}x"

@@ -1,5 +1,7 @@
 """SSMR's encoder (its Table 2), after AMDIM, with layer norms in place of batch norms."""
 
+from typing import Any
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -15,15 +17,24 @@ def _layer_norm(channels: int) -> nn.Module:
     return nn.GroupNorm(1, channels)
 
 
+def _conv(inputs: int, outputs: int, kernel: int, gain: float = 1.0, **options: Any) -> nn.Module:
+    """With torch's own start, the biases of so many layers would drown the image."""
+    conv = nn.Conv2d(inputs, outputs, kernel, **options)
+    nn.init.normal_(conv.weight, std=gain * (2 / conv.weight[0].numel()) ** 0.5)
+    if conv.bias is not None:
+        nn.init.zeros_(conv.bias)
+    return conv
+
+
 class ResidualUnit(nn.Module):
     """Two unpadded convolutions, beside a shortcut that averages over the same window."""
 
     def __init__(self, inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> None:
         super().__init__()
         self.body = nn.Sequential(
-            nn.Conv2d(inputs, outputs, kernel, stride),
+            _conv(inputs, outputs, kernel, stride=stride),
             nn.ReLU(inplace=True),
-            nn.Conv2d(outputs, outputs, 1, bias=False),
+            _conv(outputs, outputs, 1, gain=0.5 if kernel > 1 else 0.1, bias=False),
         )
         self.pool = nn.AvgPool2d(kernel, stride) if kernel > 1 else nn.Identity()
         self.new_channels = outputs - inputs
@@ -47,9 +58,9 @@ class Amdim(ScratchBackbone):
             stages.append(nn.Sequential(first, *pointwise, _layer_norm(outputs)))
             inputs = outputs
         stem = nn.Sequential(
-            nn.Conv2d(3, width, 5, stride=2, padding=2),
+            _conv(3, width, 5, stride=2, padding=2),
             nn.ReLU(inplace=True),
-            nn.Conv2d(width, width, 3),
+            _conv(width, width, 3),
             nn.ReLU(inplace=True),
             _layer_norm(width),
         )

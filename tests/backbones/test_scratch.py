@@ -43,6 +43,12 @@ def test_amdim_has_sixteen_convolutions_a_block_and_keeps_chips_apart():
     assert_close(backbone(images).pooled[:1], backbone(images[:1]).pooled, atol=1e-4, rtol=1e-4)
 
 
+def test_an_untrained_amdim_does_not_drown_the_image_in_its_biases():
+    torch.manual_seed(0)
+    pooled = create_backbone("amdim:8")(torch.rand(8, 3, 1, 1).expand(-1, -1, 128, 128)).pooled
+    assert pooled.var(0).mean() > 0.3 * pooled.square().mean()
+
+
 def test_a_residual_stage_equals_activating_before_pooling():
     stage, maps = ResidualStage(3, 4), torch.randn(2, 3, 8, 8)
     expected = F.max_pool2d(F.leaky_relu(stage.body(maps) + stage.shortcut(maps), 0.1), 2)

@@ -135,7 +135,8 @@ output.with_name(os.environ["RANK"]).write_text(trained.weights_id)
 """
 
 
-def test_two_processes_train_one_network(base, tmp_path, monkeypatch):
+def test_two_processes_train_one_network(base, tmp_path, monkeypatch, pytestconfig):
+    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", socket.if_indextoname(1))  # the loopback
     (tmp_path / "worker.py").write_text(WORKER)
     output = tmp_path / "out.safetensors"
