@@ -121,8 +121,8 @@ def main(quick: bool = False) -> None:
             print(f"| Fine-tune {method}, 10 x 5 chips | {cells} | {'5 s' if on_gpu else '1x'} |")
         print(f"| Peak memory of all those | {peak:.1f} GB | | | 4 GB |")
 
-        name, steps = "resnet12:32@32" if quick else "resnet12", 159 if on_gpu else 4
-        chips = [chip for members in by_class("ucm", 32)[:10] for chip in members]
+        name, steps = "resnet12:32@32" if quick else "resnet12", 159 if on_gpu else 2
+        chips = [chip for members in by_class("ucm", 19)[:10] for chip in members]
         ours = our_training(name, chips, steps, Path(scratch))
         plain = plain_training(name, chips, steps, device)
         print(f"| Train {name} | {ours:.1f} images/s | {plain:.1f} | {ours / plain:.1f}x | 2.5x |")

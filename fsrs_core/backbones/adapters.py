@@ -22,8 +22,8 @@ class LowRank(nn.Module):
         self.down: nn.Linear | nn.Conv2d
         self.up: nn.Linear | nn.Conv2d
         if isinstance(layer, nn.Conv2d):
-            shape: Any = (layer.kernel_size, layer.stride, layer.padding, layer.dilation)
-            self.down = nn.Conv2d(layer.in_channels, rank, *shape, bias=False)
+            shape = {k: getattr(layer, k) for k in ("kernel_size", "stride", "padding", "dilation")}
+            self.down = nn.Conv2d(layer.in_channels, rank, bias=False, **shape)
             self.up = nn.Conv2d(rank, layer.out_channels, 1, bias=False)
         else:
             assert isinstance(layer, nn.Linear)

@@ -1,13 +1,16 @@
 """DCN's two modules. Untrained, they change nothing but scale."""
 
+from typing import TypeVar
+
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+M = TypeVar("M", bound=nn.Module)
 _REDUCTION = 16
 _WIDEST_DENSE, _GROUP = 1024, 64
 
 
-def zeroed(layer: nn.Module) -> nn.Module:
+def zeroed(layer: M) -> M:
     """The same layer with all its parameters at zero, so that its branch starts switched off."""
     for parameter in layer.parameters():
         nn.init.zeros_(parameter)
@@ -50,6 +53,7 @@ class Smelter(nn.Module):
         spatial = self.spatial_out(F.interpolate(coarse, maps.shape[2:], mode="bilinear"))
         channel = self.channel(maps.mean((2, 3), keepdim=True))
         # fuse(spatial * channel), with the convolution done once instead of at every position.
+        assert self.fuse.bias is not None
         mixed = F.conv2d(channel, self.fuse.weight, groups=self.fuse.groups)
         gate = (spatial * mixed + self.fuse.bias[:, None, None]).sigmoid()
         return gate * maps + maps

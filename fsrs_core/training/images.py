@@ -66,7 +66,8 @@ def decode(chips: Sequence[Chip], rendering: Rendering, side: int) -> Images:
         return reading.note if reading.rgb is None else to_square(reading.rgb, side).numpy()
 
     pixels = _allocate((len(chips), 3, side, side))
-    keys, kept, skipped = [], [], []
+    kept: list[int] = []
+    keys, skipped = [], []
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:
         for start in range(0, len(chips), _BLOCK):
             report("Reading chips", start, len(chips))

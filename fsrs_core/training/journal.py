@@ -92,8 +92,13 @@ class Journal:
 
     def save(self, state: State) -> None:
         if self._writes:
-            place = {"stage": state.stage, "step": state.step, "accuracy": state.accuracy}
-            header = _Saved(run=self._run, metrics_bytes=self.metrics.stat().st_size, **place)
+            header = _Saved(
+                run=self._run,
+                stage=state.stage,
+                step=state.step,
+                accuracy=state.accuracy,
+                metrics_bytes=self.metrics.stat().st_size,
+            )
             parts = [prefixed(getattr(state, part), part) for part in _PARTS]
             write_tensors(self.state, header, {k: v for part in parts for k, v in part.items()})
         self._saved_at = time.monotonic()

@@ -50,7 +50,7 @@ class Trainee:
                 recipe.backbone = attach_adapters(frozen, ADAPTER_RANK)
         self.recipe = placed_on(recipe, device)
         if not self.pretrained:
-            self.recipe.backbone.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.recipe.backbone.to(memory_format=torch.channels_last)
 
     def parameters(self) -> list[nn.Parameter]:
         return [parameter for parameter in self.recipe.parameters() if parameter.requires_grad]
