@@ -4,7 +4,6 @@ import os
 import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from importlib.resources import files
 from pathlib import Path
 from typing import Literal
 
@@ -32,7 +31,8 @@ def cache_dir() -> Path:
 def bundled_dir(name: Literal["assets", "checkpoints"]) -> Path:
     """A folder that ships with the product: beside the source in a checkout, or in the wheel."""
     root = Path(__file__).parent.parent
-    return root / name if (root / "app.py").exists() else Path(str(files(f"fsrs_{name}")))
+    installed = root / f"fsrs_{name}"
+    return installed if installed.is_dir() else root / name
 
 
 @contextmanager

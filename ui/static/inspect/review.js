@@ -35,7 +35,9 @@ export function reviewPane() {
 
   const nextBatch = latestOnly(async () => {
     lists.queue = await runJob("inspect/review");
-    if (element.isConnected) resume();
+    if (!element.isConnected) return;
+    select(lists.queue.slice(0, 1));
+    resume();
   });
 
   const findSuspects = latestOnly(async () => {
