@@ -37,7 +37,8 @@ def easyfsl_episodes(found: FeatureSet, shots: int) -> None:
 
     # Its sampler passes an argument that torch's base class no longer takes.
     torch.utils.data.Sampler.__init__ = lambda self, data_source=None: None
-    features = FeaturesDataset(found.labels.tolist(), found.features[:, 0, : rivals.POOLED].clone())
+    pooled = found.features[:, 0, : rivals.POOLED].clone()
+    features = FeaturesDataset(found.labels.tolist(), pooled, list(found.classes))
     sampler = TaskSampler(features, n_way=5, n_shot=shots, n_query=15, n_tasks=EPISODES)
     loader = DataLoader(features, batch_sampler=sampler, collate_fn=sampler.episodic_collate_fn)
     evaluate(PrototypicalNetworks(), loader, device="cpu", use_tqdm=False)
