@@ -40,7 +40,7 @@ def test_a_project_opens_whole(stored, form, tmp_path, monkeypatch):
     else:
         with zipfile.ZipFile(stored / "projects.zip") as archive:
             archive.extractall(tmp_path / "projects")
-        project = open_project(next((tmp_path / "projects").iterdir()).name)
+        project = open_project(next(tmp_path.glob("projects/*/project.sqlite")).parent.name)
     assert project.name == "Synthetic"
     assert len(project.chips()) == 12
     assert [chip.correction for chip in project.chips() if chip.correction] == ["sand"]
