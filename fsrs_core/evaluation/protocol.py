@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -14,7 +14,7 @@ from fsrs_core.nn.prototypes import class_means
 from fsrs_core.progress import report
 
 # Small enough for a batch of episodes to stay in the processor's cache.
-_BATCH_FLOATS = 3_000_000
+_BATCH_FLOATS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -74,6 +74,7 @@ def score_episodes(
 ) -> Score:
     """`transductive` offers each episode's queries to the head as unlabelled chips."""
     hits, done = [], 0
+    data = replace(data, features=data.features[..., : recipe.head_width].contiguous())
     for batch, task, queries in tasks_of(data, episodes, transductive and recipe.transductive):
         hits.append(recipe.score(recipe.fit_head(task), queries).argmax(-1) == batch.query_labels)
         done += len(batch)

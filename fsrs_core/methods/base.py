@@ -70,6 +70,11 @@ class Recipe(nn.Module, ABC):
         """The columns of the features that each branch fills, if the method has several."""
         return {}
 
+    @property
+    def head_width(self) -> int | None:
+        """How many leading columns of the features the head reads; None for all of them."""
+        return None
+
     def forward(self, images: Tensor) -> Tensor:
         """Images in [0, 1] -> (chips, width) features."""
         return self.describe(self.backbone(images))

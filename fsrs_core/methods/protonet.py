@@ -28,6 +28,10 @@ class ProtoNet(Recipe):
     name = "protonet"
     settings_type = ProtoNetSettings
 
+    @property
+    def head_width(self) -> int:
+        return self.backbone.dim
+
     def fit_head(self, task: Task) -> HeadState:
         support = self.embedding({}, task.support[:, :, 0])
         return {"prototypes": class_means(support, task.labels, task.classes)}

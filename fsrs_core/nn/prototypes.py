@@ -12,8 +12,8 @@ def class_means(features: Tensor, labels: Tensor, classes: int) -> Tensor:
 
 def squared_distances(queries: Tensor, centres: Tensor) -> Tensor:
     """(..., chips, dim) and (..., classes, dim) -> (..., chips, classes)."""
-    lengths = queries.square().sum(-1, keepdim=True) + centres.square().sum(-1).unsqueeze(-2)
-    return (lengths - 2 * queries @ centres.mT).clamp_min(0)
+    lengths = queries.norm(dim=-1, keepdim=True) ** 2 + centres.square().sum(-1).unsqueeze(-2)
+    return (lengths - 2 * (centres @ queries.mT).mT).clamp_min(0)
 
 
 def cosines(queries: Tensor, centres: Tensor) -> Tensor:
