@@ -31,7 +31,7 @@ DEFAULT_METHOD = "auto"
 METHODS: dict[str, MethodInfo] = {
     "auto": MethodInfo(
         "Auto",
-        "Weighs layers, class names and unlabelled chips by what works on your own chips.",
+        "Combines several layers with class names, extra bands and your unlabelled chips.",
         None,
         "fsrs_core.methods.auto:Auto",
     ),
