@@ -13,7 +13,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 
@@ -21,16 +20,11 @@ from playwright.sync_api import Browser
 
 from benchmarks.data import by_class
 from benchmarks.driver import App, Server, chromium, new_window
+from benchmarks.timing import seconds
 from fsrs_core.backbones.sources import DEFAULT_BACKBONE
 from fsrs_core.imagery import copy_chip
 
 PATIENCE_SECONDS = 1800
-
-
-def timed(work: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    work()
-    return time.perf_counter() - start
 
 
 def run_python(*arguments: str | Path, home: Path) -> None:
@@ -40,7 +34,7 @@ def run_python(*arguments: str | Path, home: Path) -> None:
 
 def start_up(browser: Browser, home: Path) -> tuple[float, float]:
     """Seconds to a usable page, and to import Gradio."""
-    baseline = timed(lambda: run_python("-c", "import gradio", home=home))
+    baseline = seconds(lambda: run_python("-c", "import gradio", home=home))
     with new_window(browser, PATIENCE_SECONDS) as window:
         page = window.new_page()
         start = time.perf_counter()
@@ -57,13 +51,13 @@ def classifying(
         for place, chip in enumerate(chips):
             copy_chip(chip, (support if place < shots else query) / str(chip.label))
     command = ["-m", "fsrs_core", "classify", "--backbone", backbone, "-o", str(folder / "out.csv")]
-    baseline = timed(lambda: run_python(*command, support, query, home=folder / "command"))
+    baseline = seconds(lambda: run_python(*command, support, query, home=folder / "command"))
     with Server(folder / "app", "--backbone", backbone) as server:
         app = App(new_window(browser, PATIENCE_SECONDS).new_page(), server, server.new_project())
-        dropping = timed(lambda: app.add_chips(support, query))
-        first = timed(app.classify)
-        again = timed(app.classify)
-        whole = dropping + first + timed(app.download_csv)
+        dropping = seconds(lambda: app.add_chips(support, query))
+        first = seconds(app.classify)
+        again = seconds(app.classify)
+        whole = dropping + first + seconds(app.download_csv)
     return [
         (
             f"Drop {queries * len(classes):,} chips, classify, save",
@@ -88,9 +82,9 @@ def main() -> None:
         ]
         rows += classifying(browser, Path(scratch), options.backbone, shots, queries)
     print("| Through the app | Seconds | Baseline | Seconds | Ratio |\n|---|---|---|---|---|")
-    for work, seconds, baseline, its_seconds in rows:
-        ratio = seconds / its_seconds
-        print(f"| {work} | {seconds:.1f} | {baseline} | {its_seconds:.1f} | {ratio:.2f} |")
+    for work, taken, baseline, its_seconds in rows:
+        ratio = taken / its_seconds
+        print(f"| {work} | {taken:.1f} | {baseline} | {its_seconds:.1f} | {ratio:.2f} |")
 
 
 if __name__ == "__main__":

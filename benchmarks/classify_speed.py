@@ -10,7 +10,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -20,6 +19,7 @@ import typer
 from PIL import Image
 
 from benchmarks import data
+from benchmarks.timing import seconds
 
 KINDS = {
     "256 px JPEG": ("ucm", 256),
@@ -85,7 +85,7 @@ def work(folder: Path, how: str) -> None:
         from benchmarks.rivals import PlainLoop
 
         loop = PlainLoop()
-        print(json.dumps({"loaded": _seconds(lambda: loop.classify(support, query, output))}))
+        print(json.dumps({"loaded": seconds(lambda: loop.classify(support, query, output))}))
         return
     from fsrs_core import FewShotClassifier
     from fsrs_core.backbones import create_backbone
@@ -94,13 +94,7 @@ def work(folder: Path, how: str) -> None:
         FewShotClassifier(precision=how).fit(support, query).predict(query).to_csv(output)
 
     create_backbone()
-    print(json.dumps({"loaded": _seconds(classify), "again": _seconds(classify)}))
-
-
-def _seconds(task: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    task()
-    return time.perf_counter() - start
+    print(json.dumps({"loaded": seconds(classify), "again": seconds(classify)}))
 
 
 @commands.command()

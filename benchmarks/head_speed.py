@@ -1,12 +1,10 @@
 """Work on features that are already there: episodes beside EasyFSL's, and how a fit scales."""
 
-import time
-from collections.abc import Callable
-
 import torch
 from torch.utils.data import DataLoader
 
 from benchmarks import data, rivals
+from benchmarks.timing import fastest
 from fsrs_core.evaluation.datasets import embed_data_set
 from fsrs_core.evaluation.episodes import Protocol, draw_episodes
 from fsrs_core.evaluation.protocol import FeatureSet, score_episodes
@@ -17,15 +15,6 @@ from fsrs_core.methods.base import Task
 from fsrs_core.training.checkpoints import load_recipe
 
 EPISODES = 3000
-
-
-def fastest(work: Callable[[], object], repeats: int = 3) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
 
 
 def easyfsl_episodes(found: FeatureSet, shots: int) -> None:

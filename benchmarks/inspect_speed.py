@@ -11,7 +11,6 @@ import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
@@ -22,6 +21,7 @@ import pandas as pd
 from benchmarks import data
 from benchmarks.driver import Server
 from benchmarks.tables import print_table
+from benchmarks.timing import seconds
 from fsrs_core.project import create_project
 from fsrs_core.project.intake import add_files
 from fsrs_core.spreadsheet import write_csv
@@ -65,12 +65,6 @@ def filled_project(home: Path, queries: int, classes: int, shots: int) -> str:
         write_csv([pd.DataFrame(rows)], home / f"{role}.csv")
         add_files(project, home / f"{role}.csv", role)
     return project.id
-
-
-def seconds(work: Callable[..., Any], *arguments: Any, **options: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
 
 
 def measure(app: Client) -> None:

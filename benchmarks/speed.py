@@ -9,7 +9,7 @@ import sys
 
 import torch
 
-from benchmarks.head_speed import fastest
+from benchmarks.timing import fastest
 from fsrs_core.inference.hardware import pick_device, pick_precision
 from fsrs_core.inference.runtime import Runtime
 from fsrs_core.training.checkpoints import load_recipe

@@ -10,8 +10,8 @@ import resource
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 
 import torch
 import typer
@@ -21,6 +21,7 @@ from torchvision.transforms import v2
 
 from benchmarks.data import by_class, root, sample
 from benchmarks.rivals import PlainLoop
+from benchmarks.timing import seconds
 from fsrs_core import FewShotClassifier
 from fsrs_core.backbones import DEFAULT_BACKBONE, create_backbone
 from fsrs_core.imagery import Chip, RenderingOptions, settle_rendering
@@ -37,13 +38,6 @@ METHODS = ("ssmr", "rs-sskd", "cs2tfsl", "dcn", "cltp-ml", "auto")
 def pixels_of(chips: list[Chip], side: int) -> torch.Tensor:
     rendering = settle_rendering(chips, RenderingOptions())
     return torch.from_numpy(decode(chips, rendering, side).pixels)
-
-
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    started = time.perf_counter()
-    for _ in range(repeats):
-        work()
-    return (time.perf_counter() - started) / repeats
 
 
 def plain_training(name: str, chips: list[Chip], steps: int, device: torch.device) -> float:
@@ -65,7 +59,7 @@ def plain_training(name: str, chips: list[Chip], steps: int, device: torch.devic
         return loss.item()
 
     step()
-    return BATCH / seconds(step, steps)
+    return BATCH / fmean(seconds(step) for _ in range(steps))
 
 
 def our_training(name: str, chips: list[Chip], steps: int, folder: Path) -> float:

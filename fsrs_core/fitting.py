@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
 
-import torch
-from torch import Tensor
-
 from fsrs_core.errors import ImageryError
+from fsrs_core.evaluation.datasets import label_indices
 from fsrs_core.imagery import Chip, fingerprint, limits
 from fsrs_core.inference.embedding import Embedded, Embedder
 from fsrs_core.inference.head import Head
@@ -55,11 +53,6 @@ class Problem:
     @property
     def texts(self) -> list[str]:
         return class_texts(self.classes, self.descriptions)
-
-
-def label_indices(chips: Sequence[Chip], classes: Sequence[str]) -> Tensor:
-    index = {name: position for position, name in enumerate(classes)}
-    return torch.tensor([index[chip.label or ""] for chip in chips])
 
 
 def fit(problem: Problem, trained: Trained, embedder: Embedder, untuned: Fitted | None) -> Fitted:

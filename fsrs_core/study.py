@@ -8,7 +8,7 @@ from typing import Any
 from fsrs_core.evaluation.datasets import class_key, embed_data_set, of_classes
 from fsrs_core.evaluation.episodes import Protocol, check_sizes, draw_episodes
 from fsrs_core.evaluation.protocol import class_variances, score_episodes
-from fsrs_core.imagery import RenderingOptions, collect, parse_bands, settle_rendering
+from fsrs_core.imagery import RenderingOptions, collect, settle_rendering
 from fsrs_core.inference.embedding import Embedder
 from fsrs_core.inference.pixels import affordable_views
 from fsrs_core.storage import StrPath
@@ -35,9 +35,7 @@ def evaluate_methods(
     sizes = Counter(chip.label or "" for chip in chips)
     check_sizes(sizes, protocol)
     ways = protocol.ways or len(sizes)
-    rendering = settle_rendering(
-        chips, RenderingOptions(bands=parse_bands(bands) if bands else None)
-    )
+    rendering = settle_rendering(chips, RenderingOptions.of_bands(bands))
     results = []
     for trained in [load_recipe(method, backbone, checkpoint, settings) for method in methods]:
         recipe = trained.recipe

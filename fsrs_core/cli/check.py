@@ -19,7 +19,7 @@ def check(
     from fsrs_core import imagery
 
     labelled = imagery.collect(support, labelled=True)
-    chosen = imagery.RenderingOptions(bands=imagery.parse_bands(bands) if bands else None)
+    chosen = imagery.RenderingOptions.of_bands(bands)
     rendering = imagery.settle_rendering(labelled.chips, chosen)
     reports = {support: [*labelled.remarks, *imagery.inspect_chips(labelled.chips, rendering)]}
     if query:

@@ -23,13 +23,13 @@ def compare(
 ) -> None:
     """Find which method suits your labelled chips, by cross-validation."""
     from fsrs_core import comparison
-    from fsrs_core.imagery import RenderingOptions, parse_bands
+    from fsrs_core.imagery import RenderingOptions
 
     scores = comparison.compare(
         support,
         methods=[name.strip() for name in method.split(",")] if method else None,
         backbone=backbone,
-        rendering=RenderingOptions(bands=parse_bands(bands) if bands else None),
+        rendering=RenderingOptions.of_bands(bands),
         descriptions=options.pairs(descriptions),
         finetune=finetune,
         folds=folds,

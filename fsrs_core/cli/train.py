@@ -45,7 +45,7 @@ def train(
     device: options.Device = "auto",
 ) -> None:
     """Run a method's training stages on a base data set, and write a checkpoint."""
-    from fsrs_core.imagery import RenderingOptions, parse_bands
+    from fsrs_core.imagery import RenderingOptions
     from fsrs_core.training import train as training
 
     trained = training.train(
@@ -58,7 +58,7 @@ def train(
         per_class=per_class,
         resume=resume,
         settings=options.pairs(settings),
-        rendering=RenderingOptions(bands=parse_bands(bands) if bands else None),
+        rendering=RenderingOptions.of_bands(bands),
         seed=seed,
         device=device,
     )

@@ -1,6 +1,6 @@
 """A folder of class folders as features."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 import torch
@@ -27,12 +27,16 @@ def class_key(name: str) -> str:
     return plain_words(name).replace(" ", "")
 
 
+def label_indices(chips: Iterable[Chip], classes: Sequence[str]) -> torch.Tensor:
+    index = {name: position for position, name in enumerate(classes)}
+    return torch.tensor([index[chip.label or ""] for chip in chips], dtype=torch.long)
+
+
 def embed_data_set(chips: Sequence[Chip], embedder: Embedder, views: int) -> FeatureSet:
     """Chips that can't be read are left out."""
     embedded = embedder.embed(chips, views, "Reading the data set")
     classes = sorted({chip.label or "" for chip in chips})
-    index = {name: position for position, name in enumerate(classes)}
-    labels = [index[chip.label or ""] for chip in compress(chips, embedded.ok)]
+    labels = label_indices(compress(chips, embedded.ok), classes)
     encoder = embedder.recipe.text_encoder()
     text = class_vectors(encoder, classes) if encoder else None
-    return FeatureSet(embedded.features, torch.tensor(labels, dtype=torch.long), classes, text)
+    return FeatureSet(embedded.features, labels, classes, text)

@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, PositiveInt
 
-from fsrs_core.imagery.bands import Bands, format_bands
+from fsrs_core.imagery.bands import Bands, format_bands, parse_bands
 from fsrs_core.imagery.limits import MAX_BANDS
 from fsrs_core.imagery.stretch import AS_STORED, UNIT_NAMES, Stretch, Units
 
@@ -27,6 +27,12 @@ class RenderingOptions(BaseModel):
     stretch: tuple[float, float] | None = None
     offset: float | None = None
     gamma: float | None = None
+
+    @classmethod
+    def of_bands(cls, text: str | None) -> Self:
+        """From `--bands` as it was typed, if it was."""
+        return cls(bands=parse_bands(text) if text else None)
+
     other_bands: BandNumbers | None = None
 
 

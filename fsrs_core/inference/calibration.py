@@ -42,7 +42,7 @@ def calibrate(
     plain_state = state if task.unlabelled is None else recipe.fit_head(plain)
     lead = _lead(recipe.score(plain_state, task.support[:, :, 0]), task.labels)
     scores, familiar = _held_out(recipe, plain)
-    threshold = threshold_for(familiar, task.labels)
+    threshold = threshold_for(familiar)
     if untuned:
         boldness, threshold = untuned.boldness, threshold.minimum(untuned.threshold)
     else:

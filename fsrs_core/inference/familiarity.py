@@ -17,7 +17,7 @@ def familiarity(queries: Tensor, support: Tensor, labels: Tensor) -> Tensor:
     return ((queries @ support.mT).amax(-1) + (queries @ means.mT).amax(-1)) / 2
 
 
-def threshold_for(held_out: Tensor, labels: Tensor) -> Tensor:
+def threshold_for(held_out: Tensor) -> Tensor:
     """(tasks,) the familiarity that nearly all chips of the known classes reach.
 
     `held_out` is that of support chips, (tasks, chips), each left out; NaN for a class's only
