@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import gradio as gr
 
@@ -21,14 +21,6 @@ BACKBONES = {
     "vit_small_patch14_dinov2.lvd142m": "DINOv2 ViT-S/14",
     "resnet18.a1_in1k": "ResNet-18",
 }
-IN_TURN: dict[str, Any] = {
-    "api_visibility": "private",
-    "show_progress": "hidden",
-    "concurrency_id": "forms",
-    "trigger_mode": "multiple",
-}
-"""Options for every event: they run in the order given, so a click sees the edits before it."""
-SHOW_JOBS = "() => { import('/ui/shell/state.js').then((page) => page.refresh()); }"
 
 
 def form_view(view: str, fields: Callable[[], T], action: str) -> tuple[T, gr.Button, gr.HTML]:

@@ -39,10 +39,10 @@ _turns: defaultdict[Project, threading.RLock] = defaultdict(threading.RLock)
 def classify(project: Project) -> Run:
     """Fit a new model with the project's settings, and classify its queries."""
     check_classes(project)
+    settings = project.settings
     report("Loading the network", 0, 0)
     from fsrs_core.classifier import FewShotClassifier
 
-    settings = project.settings
     model = FewShotClassifier(
         **settings.model_dump(exclude={"rendering", "backbone"}),
         backbone=None if settings.checkpoint else settings.backbone,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from fsrs_core.imagery import Chip, RenderingOptions
 from fsrs_core.methods import DEFAULT_METHOD
@@ -55,7 +55,7 @@ class Settings(BaseModel):
     checkpoint: str | None = None
     device: str = "auto"
     precision: str = "auto"
-    seed: int = 0
+    seed: int = Field(0, ge=0, le=2**31)
     rendering: RenderingOptions = RenderingOptions()
 
 

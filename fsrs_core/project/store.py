@@ -9,6 +9,8 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from pydantic import ValidationError
+
 from fsrs_core.imagery import Chip, PixelWindow, Rendering, fingerprint
 from fsrs_core.imagery.sidecars import find_sidecars
 from fsrs_core.project import classes, database
@@ -94,7 +96,11 @@ class Project:
     def update_settings(self, **changes: Any) -> None:
         """Change the named settings, and leave the rest as they are."""
         with self.writing() as db:
-            settings = Settings.model_validate(read_state(db, "settings", {}) | changes)
+            try:
+                settings = Settings.model_validate(read_state(db, "settings", {}) | changes)
+            except ValidationError as error:
+                first = error.errors()[0]
+                raise ProjectError(f"Can't use {first['loc'][0]}: {first['msg']}.") from error
             write_state(db, "settings", settings.model_dump(mode="json"))
 
     @property

@@ -37,6 +37,57 @@ def test_dropped_chips_give_the_same_csv_as_the_api(app, support_dir, query_dir,
     assert saved.predict(query_dir).labels == model.predict(query_dir).labels
 
 
+@pytest.mark.parametrize("slow", ["saving the choice", "reading the form"])
+def test_classify_runs_what_was_just_picked_however_late_a_request_is(app, support_dir, slow):
+    page, held = app.page, []
+
+    def hold_the_first(route):
+        saving = "protonet" in (route.request.post_data or "")
+        wanted = saving if slow == "saving the choice" else "/classify/form" in route.request.url
+        if held or not wanted:
+            route.continue_()
+        else:
+            held.append((route, None if saving else route.fetch()))
+
+    def pick_and_press():
+        pick(app, "ProtoNet")
+        app.press("Classify")
+        page.wait_for_timeout(500)
+        route, answer = held[0]
+        route.fulfill(response=answer) if answer else route.continue_()
+
+    app.add_chips(support_dir)
+    page.route("**/api/classify/**", hold_the_first)
+    with page.expect_request("**/classify/form*"):
+        app.show("classify")
+    app.complete(pick_and_press)
+    page.unroute_all()
+    assert app.project.run.settings.method == "protonet"
+    expect(page.locator(".method-picker label.selected")).to_contain_text("ProtoNet")
+
+
+def test_classify_runs_what_was_picked_in_the_same_instant(app, support_dir):
+    app.add_chips(support_dir)
+    app.classify()
+    both = """(form) => {
+        form.querySelector("input[value=protonet]").click();
+        form.querySelector("button.primary").click();
+    }"""
+    app.complete(lambda: app.page.locator("#classify-form").evaluate(both))
+    assert app.project.run.settings.method == "protonet"
+
+
+def test_a_refused_choice_is_explained_and_leaves_the_form_true(app, support_dir):
+    app.add_chips(support_dir)
+    app.show("classify")
+    app.page.get_by_role("button", name="Expert settings").click()
+    seed = app.page.locator("#classify-form").get_by_label("Seed")
+    expect(app.page.locator("#classify-form").get_by_label("Backbone")).to_have_value("tiny")
+    seed.fill("-3")
+    expect(app.page.get_by_text("Can't use seed")).to_be_visible()
+    expect(seed).to_have_value("0")
+
+
 @pytest.mark.real_data
 @pytest.mark.parametrize(
     ("data_set", "classes"),

@@ -1,8 +1,7 @@
 """Classify: pick a method, run it, and compare the methods on the analyst's own chips."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import gradio as gr
 from fastapi import APIRouter, Body
@@ -14,20 +13,23 @@ from fsrs_core.project import DEVICE, Project, ProjectError, comparing
 from fsrs_core.project.classifying import int8_is_worth_offering
 from fsrs_core.project.trained import TrainedCheckpoint, trained_checkpoints
 
-from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
+from ..forms import BACKBONES, allowed_backbone, form_view
 from ..launch import Launch
 from ..shell import JOBS, CurrentLaunch, CurrentProject, Text, start_job
 
+Field = Literal["method", "finetune", "backbone", "device", "precision", "seed"]
+Value = Annotated[str | bool | float, Body(embed=True)]
 _SUREST_SHOWN = 5
 router = APIRouter()
 
 
 def build() -> None:
     fields, start, outcome = form_view("classify", _fields, "Classify")
+    script, every = "import('/ui/classify/form.js').then", list(fields.values())
     for name, field in fields.items():
-        field.input(_saver(name), field, **IN_TURN)
-    outcome.change(_catch_up, list(fields.values()), list(fields.values()), **IN_TURN)
-    start.click(_press_classify, **IN_TURN).then(None, js=SHOW_JOBS)
+        field.input(None, field, js=f"(value) => {{ {script}((f) => f.save('{name}', value)); }}")
+    outcome.change(None, every, every, js=f"(...shown) => {script}((f) => f.catchUp(shown))")
+    start.click(None, js=f"() => {{ {script}((f) => f.classify()); }}")
 
 
 def _fields() -> dict[str, Any]:
@@ -63,48 +65,38 @@ def _method_choices() -> list[tuple[str, str]]:
     ]
 
 
-def _catch_up(request: gr.Request, *shown: Any) -> list[Any]:
-    """Set only the fields that differ from the project, so that a late answer undoes no click."""
-    with form_event(request) as project:
-        settings = project.settings
+@router.get("/form")
+def form(project: CurrentProject) -> list[dict[str, Any]]:
+    """What each of the fields should show, in their order."""
+    settings = project.settings
     picked = {str(each.path): f"{each.method}/{each.name}" for each in trained_checkpoints()}
-    stored: list[tuple[Any, dict[str, Any]]] = [
-        (picked.get(settings.checkpoint or "", settings.method), {"choices": _method_choices()}),
-        (settings.finetune, {}),
-        (settings.backbone or DEFAULT_BACKBONE, {"interactive": settings.checkpoint is None}),
-        (settings.device, {}),
-        (settings.precision, {}),
-        (settings.seed, {}),
-    ]
+    method = picked.get(settings.checkpoint or "", settings.method)
     return [
-        gr.update(**options) if value == old else gr.update(value=value, **options)
-        for (value, options), old in zip(stored, shown, strict=True)
+        {"value": method, "choices": _method_choices()},
+        {"value": settings.finetune},
+        {"value": settings.backbone or DEFAULT_BACKBONE, "interactive": not settings.checkpoint},
+        {"value": settings.device},
+        {"value": settings.precision},
+        {"value": settings.seed},
     ]
 
 
-def _saver(name: str) -> Callable[[Any, gr.Request], None]:
-    def save(value: Any, request: gr.Request) -> None:
-        with form_event(request) as project:
-            project.update_settings(**_changes(name, value, request.state.launch))
-
-    return save
+@router.post("/choose/{name}")
+def choose(project: CurrentProject, name: Field, value: Value, launch: CurrentLaunch) -> None:
+    """Store an edit of the form, or an offer that was taken up."""
+    project.update_settings(**_changes(name, value, launch))
 
 
 def _changes(name: str, value: Any, launch: Launch) -> dict[str, Any]:
     if name == "method":
-        method, _, trained = value.partition("/")
+        method, _, trained = str(value).partition("/")
         method_info(method)
         path = str(TrainedCheckpoint.named(method, trained).path) if trained else None
         return {"method": method, "checkpoint": path}
     if name == "backbone":
-        chosen = allowed_backbone(value or DEFAULT_BACKBONE, launch)
+        chosen = allowed_backbone(str(value or DEFAULT_BACKBONE), launch)
         return {"backbone": None if chosen == DEFAULT_BACKBONE else chosen}
-    return {} if value is None else {name: value}
-
-
-def _press_classify(request: gr.Request) -> None:
-    with form_event(request) as project:
-        start(project)
+    return {name: value}
 
 
 @router.post("/start")
@@ -118,13 +110,6 @@ def start(project: CurrentProject) -> dict[str, str]:
     if project.settings.finetune:
         return start_job(project, "classify", "Fine-tuning", work, [DEVICE])
     return start_job(project, "classify", "Classifying", work)
-
-
-@router.post("/choose/{name}")
-def choose(project: CurrentProject, name: str, value: Text, launch: CurrentLaunch) -> None:
-    """Take up an offer that the view makes, as if it had been picked in the form."""
-    if name in ("method", "precision", "backbone"):
-        project.update_settings(**_changes(name, value, launch))
 
 
 @router.post("/describe")

@@ -16,7 +16,7 @@ from fsrs_core.project.trained import (
     trained_checkpoints,
 )
 
-from ..forms import BACKBONES, IN_TURN, SHOW_JOBS, allowed_backbone, form_event, form_view
+from ..forms import BACKBONES, allowed_backbone, form_event, form_view
 from ..shell import CurrentLaunch, CurrentProject, Text, start_job
 from ..uploads import uploaded, uploaded_files
 
@@ -26,7 +26,8 @@ router = APIRouter()
 
 def build() -> None:
     fields, start, _ = form_view("train", _fields, "Start training")
-    start.click(_start, fields, **IN_TURN).then(None, js=SHOW_JOBS)
+    started = start.click(_start, fields, api_visibility="private", show_progress="hidden")
+    started.then(None, js="() => { import('/ui/shell/state.js').then((page) => page.refresh()); }")
 
 
 def _fields() -> list[Any]:

@@ -5,6 +5,7 @@ import { lossCurves } from "../shell/curves.js";
 import { fill, h } from "../shell/dom.js";
 import { isActive, onPoll, state, watch } from "../shell/state.js";
 import { comparisonCard } from "./comparison.js";
+import { form } from "./form.js";
 import { offers } from "./offers.js";
 import { runCard } from "./run.js";
 
@@ -35,5 +36,5 @@ export function mount(element, trigger) {
 /** Settings also change by an offer, in another tab, and when training adds a checkpoint. */
 function keepFormCurrent(element, reload) {
   const trained = () => state.jobs.filter((job) => job.kind === "train" && job.state === "done");
-  watch(element, reload, ({ settings }) => [settings, trained().length]);
+  watch(element, reload, ({ settings }) => [settings, trained().length, form.refusals]);
 }
