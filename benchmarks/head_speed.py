@@ -12,6 +12,7 @@ from fsrs_core.imagery import Rendering
 from fsrs_core.inference.embedding import Embedder
 from fsrs_core.inference.head import Head
 from fsrs_core.methods.base import Task
+from fsrs_core.nn.neck import summary_widths
 from fsrs_core.training.checkpoints import load_recipe
 
 EPISODES = 3000
@@ -51,7 +52,7 @@ def episodes() -> None:
 
 def fits() -> None:
     recipe = load_recipe("auto").recipe
-    width = recipe.backbone.dim + sum(recipe.backbone.widths)
+    width = sum(summary_widths(recipe.backbone))
     print("\n| `auto`'s head, on random features | Seconds |\n|---|---|")
     for classes, shots in ((10, 5), (100, 5), (10, 50), (10, 500)):
         labels = torch.arange(classes).repeat_interleave(shots)

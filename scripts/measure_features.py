@@ -8,7 +8,6 @@ from pathlib import Path
 
 import typer
 
-from fsrs_core.backbones.base import FeatureMaps
 from fsrs_core.evaluation.datasets import embed_data_set, of_classes
 from fsrs_core.imagery import Chip, RenderingOptions, collect, settle_rendering
 from fsrs_core.inference.embedding import Embedder
@@ -27,12 +26,10 @@ from fsrs_core.training.splits import choose_split
 def measured_on(chips: Sequence[Chip]) -> Trained:
     """`auto` on the default backbone, with its neck fitted to these chips."""
     plain = untrained("auto", None)
-    backbone = plain.recipe.backbone
     rendering = settle_rendering(chips, RenderingOptions())
     data = embed_data_set(chips, Embedder(plain.recipe, plain.weights_id, rendering), views=1)
-    pooled, *layers = data.features[:, 0].split([backbone.dim, *backbone.widths], 1)
-    neck = PretrainedNeck(backbone)
-    neck.fit(FeatureMaps([x[..., None, None] for x in layers], pooled), data.labels, len(chips))
+    neck = PretrainedNeck(plain.recipe.backbone)
+    neck.fit(data.features[:, 0], data.labels, len(chips))
     tensors = {name: x.half() if x.ndim > 1 else x for name, x in neck.state_dict().items()}
     return restore(
         plain.record.revised(base_classes=tuple(data.classes)), prefixed(tensors, "neck")

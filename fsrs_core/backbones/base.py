@@ -47,6 +47,10 @@ class Backbone(nn.Module, ABC):
     def forward(self, images: Tensor) -> FeatureMaps:
         return self.upper(self.lower(images))
 
+    def glance(self, images: Tensor) -> FeatureMaps:
+        """`forward`, sooner: a pretrained network's last layer may be missing its positions."""
+        return self(images)
+
     def lower(self, images: Tensor) -> list[Tensor]:
         """Run the part that never trains. Each tensor has one row per chip."""
         return [images]

@@ -65,24 +65,25 @@ class Transformer(Pretrained):
     @abstractmethod
     def _pool(self, tokens: Tensor) -> Tensor: ...
 
-    def _run(self, tokens: Tensor, start: int, stop: int) -> list[Tensor]:
+    def _run(self, tokens: Tensor, start: int, stop: int) -> tuple[Tensor, list[Tensor]]:
+        """What the last of these blocks puts out, and what those that are layers do."""
         blocks, taps = self._blocks(), []
         for index in range(start, stop):
             tokens = blocks[index](tokens)
             if index + 1 in self._depths:
                 taps.append(tokens)
-        return taps
+        return tokens, taps
 
     @property
     def _cut(self) -> int:
         return self._depths[self._lower_layers - 1]
 
     def lower(self, images: Tensor) -> list[Tensor]:
-        return self._run(self._tokenise(self.normalise(images)), 0, self._cut)
+        return self._run(self._tokenise(self.normalise(images)), 0, self._cut)[1]
 
     def upper(self, hidden: list[Tensor]) -> FeatureMaps:
-        taps = [*hidden, *self._run(hidden[-1], self._cut, self._depths[-1])]
-        return FeatureMaps([self.to_map(tokens) for tokens in taps], self._pool(taps[-1]))
+        tokens, taps = self._run(hidden[-1], self._cut, self._depths[-1])
+        return FeatureMaps([self.to_map(each) for each in (*hidden, *taps)], self._pool(tokens))
 
     def adapter_targets(self) -> list[str]:
         return self._names_within(list(self._blocks())[self._cut :], nn.Linear)
@@ -115,6 +116,18 @@ class ClipTransformer(Transformer):
 
     def _pool(self, tokens: Tensor) -> Tensor:
         return self.network._pool(tokens)[0] @ self.network.proj
+
+    def glance(self, images: Tensor) -> FeatureMaps:
+        """Only the class token leaves the last block, so the other tokens stop at its attention."""
+        last: Any = self._blocks()[-1]
+        by_class_token = self.network.pool_type == "tok" and self.network.attn_pool is None
+        if not (by_class_token and hasattr(last, "attention")):
+            return self(images)
+        tokens, taps = self._run(self._tokenise(self.normalise(images)), 0, self._depths[-1] - 1)
+        normed = last.ln_1(tokens)
+        token = tokens[:, :1] + last.ls_1(last.attention(normed[:, :1], normed, normed))
+        token = token + last.ls_2(last.mlp(last.ln_2(token)))
+        return FeatureMaps([self.to_map(each) for each in (*taps, token)], self._pool(token))
 
 
 class TimmTransformer(Transformer):

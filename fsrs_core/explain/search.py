@@ -67,7 +67,7 @@ class ChipSearch:
             raise ImageryError("None of the chips to search could be read.")
         self._readings, self._rows = embedded.readings, np.flatnonzero(embedded.ok)
         self._pooled = F.normalize(embedded.features[:, 0, : self._backbone.dim])
-        features = self._deep(embedded.features)
+        features = embedded.features[:, 0]
         # A chip with other bands than the rest has NaN for their statistics, and counts as usual.
         self._centre = features.nanmean(0)
         self._spread = (features - self._centre).nan_to_num_().std(0, correction=0)
@@ -99,7 +99,7 @@ class ChipSearch:
         embedded = self._embedder.embed(_as_chips(examples))
         if not embedded.ok.any():
             raise ImageryError("None of the example chips could be read.")
-        wanted = self._standardised(self._deep(embedded.features)).mean(0)
+        wanted = self._standardised(embedded.features[:, 0]).mean(0)
         return self._ranked(self._looks @ F.normalize(wanted, dim=0))
 
     def zero_shot(
@@ -124,12 +124,6 @@ class ChipSearch:
             np.array([reading.lon for reading in readings], dtype=float),
             np.array([reading.lat for reading in readings], dtype=float),
         )
-
-    def _deep(self, features: Tensor) -> Tensor:
-        """All but the shallowest third of the layers, which say more of lighting than of land."""
-        dim, widths = self._backbone.dim, self._backbone.widths
-        start = dim + sum(widths[: len(widths) // 3])
-        return torch.cat([features[:, 0, :dim], features[:, 0, start:]], dim=1)
 
     def _standardised(self, features: Tensor) -> Tensor:
         """Unit vectors, made in place, where each layer has a say and what chips share has none."""

@@ -26,7 +26,7 @@ from fsrs_core.methods.base import Recipe
 from fsrs_core.progress import report
 
 # Raise it when the same file and weights come to give other features.
-_PIPELINE_VERSION = 1
+_PIPELINE_VERSION = 2
 _MAX_WORKERS = 16
 _CPU_BATCH, _ACCELERATOR_BATCH = 16, 128
 _starting = threading.Lock()

@@ -32,8 +32,8 @@ def has_bf16(device: torch.device) -> bool:
     )
 
 
-def has_int8(device: torch.device) -> bool:
-    """Whether int8 is faster than floating point: on x86 CPUs with AVX2 or later."""
+def is_x86(device: torch.device) -> bool:
+    """Whether it is a CPU with AVX2 or later, where int8 and packed weights are faster."""
     return device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
 
 
@@ -41,7 +41,7 @@ def pick_precision(name: str, device: torch.device) -> str:
     """Settle `auto`, and int8 where it is no use: bf16 where the hardware has it, else fp32."""
     if name not in PRECISIONS:
         raise ModelError(f"There is no precision {name}. Choose one of: {', '.join(PRECISIONS)}.")
-    if name == "auto" or (name == "int8" and not has_int8(device)):
+    if name == "auto" or (name == "int8" and not is_x86(device)):
         return "bf16" if has_bf16(device) else "fp32"
     return name
 

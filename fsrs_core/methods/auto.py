@@ -13,7 +13,7 @@ from fsrs_core.methods.base import HeadState, Recipe, Task
 from fsrs_core.methods.settings import Weight
 from fsrs_core.nn.classifier import Classifier
 from fsrs_core.nn.name_trust import name_weights
-from fsrs_core.nn.neck import MIDDLE_LAYERS, PretrainedNeck, neck_for
+from fsrs_core.nn.neck import PretrainedNeck, neck_for, summary_widths
 from fsrs_core.nn.ridge import Ridge, compressed
 from fsrs_core.nn.self_training import pseudo_labels
 from fsrs_core.nn.spectra import fit_spectra, spectra_scores
@@ -67,9 +67,10 @@ class Auto(Recipe):
         return {"neck": self.neck, "classifier": Classifier(self.neck.width, classes)}
 
     def embedding(self, state: HeadState, features: Tensor) -> Tensor:
-        sources = self._sources(features, state["centre"])
+        centred = self._split(features)[0] - state["centre"]
         if isinstance(self.neck, PretrainedNeck) and self.neck.fitted:
-            return F.normalize(self.neck.whitened(torch.cat(sources, -1)), dim=-1)
+            return F.normalize(self.neck.whitened(self.neck.ordered(centred)), dim=-1)
+        sources = centred.split(summary_widths(self.backbone), -1)
         return F.normalize(torch.cat([F.normalize(each, dim=-1) for each in sources], -1), dim=-1)
 
     def score(self, state: HeadState, queries: Tensor) -> Tensor:
@@ -134,17 +135,9 @@ class Auto(Recipe):
         dim = self.backbone.dim
         return F.normalize(features[..., :dim] - state["centre"][..., :dim], dim=-1)
 
-    def _sources(self, features: Tensor, centre: Tensor) -> list[Tensor]:
-        """The middle layers and the pooled vector, centred, in the neck's order."""
-        widths = [self.backbone.dim, *self.backbone.widths]
-        pooled, *layers = zip(
-            self._split(features)[0].split(widths, -1), centre.split(widths, -1), strict=True
-        )
-        return [values - mean for values, mean in (*layers[MIDDLE_LAYERS], pooled)]
-
     def _split(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """What the network gave, and the band statistics."""
-        width = self.backbone.dim + sum(self.backbone.widths)
+        width = sum(summary_widths(self.backbone))
         return features[..., :width], features[..., width:]
 
 

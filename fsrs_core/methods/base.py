@@ -11,7 +11,7 @@ from torch.nn import functional as F
 from fsrs_core.backbones.base import Backbone, FeatureMaps, TextEncoder
 from fsrs_core.methods.stages import Batch, Episodes, Optimiser, Shuffled, Stage, Terms
 from fsrs_core.nn.classifier import Classifier
-from fsrs_core.nn.neck import neck_for
+from fsrs_core.nn.neck import neck_for, summary
 
 HeadState = dict[str, Tensor]
 """All that a fitted head knows. Every tensor has one row per task."""
@@ -77,15 +77,13 @@ class Recipe(nn.Module, ABC):
 
     def forward(self, images: Tensor) -> Tensor:
         """Images in [0, 1] -> (chips, width) features."""
-        return self.describe(self.backbone(images))
+        return self.describe(self.backbone.glance(images))
 
     def describe(self, maps: FeatureMaps) -> Tensor:
-        """All that the head needs of a chip, flat: the pooled vector, then each layer's mean.
-
-        Methods that keep this default share cached features while they share weights.
+        """All that the head needs of a chip, flat. Of a pretrained network, it must not read the
+        last layer. Methods that keep this default share cached features while they share weights.
         """
-        means = [layer.mean((2, 3), dtype=torch.float32) for layer in maps.layers]
-        return torch.cat([maps.pooled.float(), *means], dim=1)
+        return summary(maps)
 
     def embedding(self, state: HeadState, features: Tensor) -> Tensor:
         """(tasks, chips, width) -> (tasks, chips, dim), where cosine says which chips are alike."""

@@ -1,5 +1,8 @@
 """The feature map that a paper's modules read, from any backbone."""
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -7,14 +10,36 @@ from torch.nn import functional as F
 from fsrs_core.backbones.base import Backbone, FeatureMaps
 from fsrs_core.nn.prototypes import class_means
 
-MIDDLE_LAYERS = slice(-4, -1)
+_MIDDLE_LAYERS = slice(-4, -1)
 _MAX_SIDE = 7
 _POOLED_WEIGHT = 1.25
-_DIRECTIONS = 96
-# A direction that holds this share of the variance within classes keeps half of its own.
-_SHRINKAGE = 0.005
 # How many chips the statistics already in hand count for, when new ones come.
-_PRIOR_CHIPS = 20
+_PRIOR_CHIPS = 40
+
+
+class Whitening(NamedTuple):
+    """How far a neck damps the ways in which chips of one class differ.
+
+    Attributes:
+        directions: how many of those ways, at most.
+        shrinkage: one that holds this share of the variance within classes keeps half of its own.
+    """
+
+    directions: int
+    shrinkage: float
+
+
+FOR_ANY_CLASSES, FOR_THESE_CLASSES = Whitening(96, 0.005), Whitening(256, 0.002)
+
+
+def summary(maps: FeatureMaps) -> Tensor:
+    """(chips, width): the pooled vector, then the mean of each of three middle layers."""
+    means = [shrunk(layer, 1).flatten(1) for layer in maps.layers[_MIDDLE_LAYERS]]
+    return torch.cat([maps.pooled.float(), *means], dim=1)
+
+
+def summary_widths(backbone: Backbone) -> list[int]:
+    return [backbone.dim, *backbone.widths[_MIDDLE_LAYERS]]
 
 
 class Neck(nn.Module):
@@ -31,9 +56,6 @@ class Neck(nn.Module):
     def vector(self, maps: FeatureMaps) -> Tensor:
         """(chips, width): the mean over positions."""
         return self(maps, 1).flatten(1)
-
-    def fit(self, maps: FeatureMaps, labels: Tensor, chips: int) -> None:
-        """Take statistics from labelled views of `chips` different chips."""
 
 
 class PretrainedNeck(Neck):
@@ -54,14 +76,16 @@ class PretrainedNeck(Neck):
 
     def __init__(self, backbone: Backbone) -> None:
         super().__init__(backbone)
-        widths = backbone.widths[MIDDLE_LAYERS]
+        widths = backbone.widths[_MIDDLE_LAYERS]
         self.width = sum(widths) + backbone.dim
         self._weights = [(width, 1.0) for width in widths] + [(backbone.dim, _POOLED_WEIGHT)]
         self.register_buffer("mean", torch.zeros(self.width))
         self.register_buffer("deviation", torch.ones(self.width))
-        self.register_buffer("spread", torch.zeros(_DIRECTIONS, self.width))
-        self.register_buffer("damping", torch.zeros(_DIRECTIONS))
+        self.register_buffer("spread", torch.zeros(FOR_ANY_CLASSES.directions, self.width))
+        self.register_buffer("damping", torch.zeros(FOR_ANY_CLASSES.directions))
         self.gain = nn.Parameter(F.pad(torch.ones(backbone.dim), (sum(widths), 0)))
+        self._dim = backbone.dim
+        self.register_load_state_dict_pre_hook(_make_room)
 
     def forward(self, maps: FeatureMaps, side: int | None = None) -> Tensor:
         tokens = self.whitened(self._gather(maps, side or _MAX_SIDE) - self.mean)
@@ -74,13 +98,20 @@ class PretrainedNeck(Neck):
         with torch.autocast(scaled.device.type, enabled=False):
             return (scaled - (scaled @ self.spread.T * self.damping) @ self.spread) * self.gain
 
+    def ordered(self, summaries: Tensor) -> Tensor:
+        """The columns of a `summary`, as `whitened` takes them."""
+        return summaries.roll(-self._dim, -1)
+
     @property
     def fitted(self) -> bool:
         return bool(self.damping.any())
 
     @torch.no_grad()
-    def fit(self, maps: FeatureMaps, labels: Tensor, chips: int) -> None:
-        vectors, fitted = self._gather(maps, 1).flatten(1), self.fitted
+    def fit(
+        self, summaries: Tensor, labels: Tensor, chips: int, how: Whitening = FOR_ANY_CLASSES
+    ) -> None:
+        """Take statistics from labelled views of `chips` different chips."""
+        vectors, fitted = self.ordered(summaries.to(self.mean)), self.fitted
         share = chips / (chips + _PRIOR_CHIPS) if fitted else 1.0
         earlier = self.spread / self._scale() * (1 - share) ** 0.5
         variance = vectors.var(0)
@@ -88,18 +119,35 @@ class PretrainedNeck(Neck):
         self.mean.lerp_(vectors.mean(0), share)
         self.deviation.copy_(self.deviation.square().lerp(variance, share).sqrt())
         within = vectors - class_means(vectors, labels, int(labels.max()) + 1)[labels]
-        self._whiten(torch.cat([earlier, within * (share / len(within)) ** 0.5]) * self._scale())
+        rows = torch.cat([earlier, within * (share / len(within)) ** 0.5])
+        self._whiten(rows * self._scale(), how)
         if not fitted:
             self.gain.fill_(1)
 
-    def _whiten(self, rows: Tensor) -> None:
+    @torch.no_grad()
+    def widen(self, support: Tensor, labels: Tensor, others: Tensor, guesses: Tensor) -> None:
+        """Take in further chips of the classes that it was last fitted to, as summaries.
+
+        It also damps what sets each class's support chips apart from the class as a whole, so
+        that a head's prototypes, made of those few, land among the many.
+        """
+        support, others = (self.ordered(each.to(self.mean)) for each in (support, others))
+        classes = int(labels.max()) + 1
+        means = class_means(torch.cat([support, others]), torch.cat([labels, guesses]), classes)
+        share = len(others) / (len(others) + len(support) + _PRIOR_CHIPS)
+        within = (others - means[guesses]) * (share / len(others)) ** 0.5
+        offsets = (class_means(support, labels, classes) - means) / classes**0.5
+        rows = torch.cat([within, offsets]) * self._scale()
+        self._whiten(torch.cat([self.spread * (1 - share) ** 0.5, rows]), FOR_THESE_CLASSES)
+
+    def _whiten(self, rows: Tensor, how: Whitening) -> None:
         """`rows.T @ rows` is the covariance within classes."""
         rows = rows.cpu()
         variances, mixes = torch.linalg.eigh((rows @ rows.T).double())
-        variances = variances[-_DIRECTIONS:].float().clamp_min(1e-12)
-        kept = (1 + variances / (_SHRINKAGE * rows.square().sum() + 1e-6)).rsqrt()
-        self.spread.copy_(mixes[:, -_DIRECTIONS:].float().T @ rows)
-        self.damping.copy_((1 - kept) / variances)
+        variances = variances[-how.directions :].float().clamp_min(1e-12)
+        kept = (1 + variances / (how.shrinkage * rows.square().sum() + 1e-6)).rsqrt()
+        self.spread = (mixes[:, -how.directions :].float().T @ rows).to(self.mean.device)
+        self.damping = ((1 - kept) / variances).to(self.mean.device)
 
     def _scale(self) -> Tensor:
         """Each source counts by its weight, however many channels it has."""
@@ -108,10 +156,17 @@ class PretrainedNeck(Neck):
 
     def _gather(self, maps: FeatureMaps, side: int) -> Tensor:
         """(chips, side, side, width)."""
-        layers = maps.layers[MIDDLE_LAYERS]
+        layers = maps.layers[_MIDDLE_LAYERS]
         side = min(side, *(layer.shape[-1] for layer in layers))
         pooled = maps.pooled.float()[:, None, None].expand(-1, side, side, -1)
         return torch.cat([*(shrunk(x, side).permute(0, 2, 3, 1) for x in layers), pooled], -1)
+
+
+def _make_room(neck: PretrainedNeck, state: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
+    """Stored necks differ in how many directions they damp."""
+    if (damping := state.get(f"{prefix}damping")) is not None:
+        neck.damping = neck.damping.new_empty(damping.numel())
+        neck.spread = neck.spread.new_zeros(damping.numel(), neck.width)
 
 
 def neck_for(backbone: Backbone) -> Neck:

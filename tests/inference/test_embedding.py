@@ -8,10 +8,12 @@ from torch.nn import functional as F
 from fsrs_core.errors import Cancelled, ModelError
 from fsrs_core.imagery import Rendering, collect
 from fsrs_core.inference import embedding
-from fsrs_core.inference.hardware import has_int8, pick_device
-from fsrs_core.inference.int8 import Int8Linears
+from fsrs_core.inference.hardware import is_x86, pick_device
+from fsrs_core.inference.packing import PackedLinears
 from fsrs_core.inference.pixels import turned
+from fsrs_core.inference.runtime import Runtime
 from fsrs_core.inference.text import plain_words
+from fsrs_core.methods import METHODS
 from fsrs_core.progress import reporting_to
 from fsrs_core.training.checkpoints import load_recipe
 
@@ -95,17 +97,31 @@ def test_a_missing_device_is_named():
         pick_device("cuda:99")
 
 
-@pytest.mark.skipif(not has_int8(torch.device("cpu")), reason="needs an x86 CPU with AVX2")
+@pytest.mark.skipif(not is_x86(torch.device("cpu")), reason="needs an x86 CPU with AVX2")
+@pytest.mark.parametrize(("integers", "least", "most"), [(True, 1e-3, 0.02), (False, 0, 1e-5)])
 @torch.no_grad()
-def test_int8_is_close_to_fp32_whatever_else_is_in_the_batch():
+def test_packed_layers_follow_their_weights_whatever_else_is_in_the_batch(integers, least, most):
     torch.manual_seed(0)
-    layer, tokens, weights = nn.Linear(400, 300), torch.randn(2, 5, 400), {}
+    layer, tokens = nn.Linear(400, 300), torch.randn(2, 5, 400)
     tokens[1] *= 1000
-    exact = layer(tokens)
-    with Int8Linears(weights):
-        rough, alone = layer(tokens), layer(tokens[:1])
-    assert len(weights) == 1 and torch.equal(alone[0], rough[0])
-    assert ((rough - exact).norm(dim=-1) / exact.norm(dim=-1)).max() < 0.02
+    for _ in range(2):
+        exact = layer(tokens)
+        with PackedLinears(integers=integers):
+            packed, alone = layer(tokens), layer(tokens[:1])
+        torch.testing.assert_close(alone[0], packed[0])
+        assert least <= ((packed - exact).norm(dim=-1) / exact.norm(dim=-1)).max() < most
+        layer.weight.neg_()
+
+
+@pytest.mark.real_data
+@pytest.mark.parametrize("method", METHODS)
+@torch.no_grad()
+def test_the_quick_path_gives_the_features_of_the_whole_network(method):
+    recipe = load_recipe(method).recipe
+    images = torch.randint(255, (2, 3, 224, 224), generator=torch.Generator().manual_seed(0))
+    whole = recipe.describe(recipe.backbone(images / 255))
+    quick = Runtime(recipe, torch.device("cpu"), "fp32")(images.byte())
+    torch.testing.assert_close(quick, whole, atol=1e-3, rtol=1e-3)
 
 
 @pytest.mark.cuda

@@ -8,7 +8,7 @@ from fsrs_core.methods.base import Task
 from fsrs_core.nn.ridge import Ridge, compressed
 from fsrs_core.training.checkpoints import load_recipe
 
-TASKS, CLASSES, POOLED, WIDTH = 30, 6, 24, 24 + 6 * 32
+TASKS, CLASSES, POOLED, WIDTH = 30, 6, 24, 24 + 3 * 32
 
 
 class World:

@@ -12,7 +12,7 @@ from fsrs_core.backbones import create_backbone
 from fsrs_core.backbones.base import FeatureMaps
 from fsrs_core.nn.classifier import Classifier
 from fsrs_core.nn.dual_branches import Condenser, Smelter
-from fsrs_core.nn.neck import neck_for, shrunk
+from fsrs_core.nn.neck import neck_for, shrunk, summary
 from fsrs_core.nn.prototypes import class_means, squared_distances
 from fsrs_core.nn.text_fusion import Ecsam, FeatureDecoder
 
@@ -134,6 +134,6 @@ def test_a_fitted_neck_damps_what_varies_within_classes():
         return (squared_distances(vectors, vectors[:2]).argmin(1) == labels).float().mean()
 
     neck = neck_for(backbone)
-    neck.fit(maps, labels, 200)
+    neck.fit(summary(maps), labels, 200)
     assert one_shot_accuracy(rows) < 0.8
     assert one_shot_accuracy(neck.vector(maps)) > 0.9
