@@ -3,7 +3,15 @@
 import pandas as pd
 
 
+def row(*cells: object) -> None:
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def header(*titles: object) -> None:
+    print(f"\n| {' | '.join(map(str, titles))} |\n|{'---|' * len(titles)}")
+
+
 def print_table(title: str, table: pd.DataFrame, digits: int = 1) -> None:
-    print(f"\n| {title} | {' | '.join(table.columns)} |\n|{'---|' * (table.shape[1] + 1)}")
-    for name, row in table.iterrows():
-        print(f"| {name} | {' | '.join(f'{value:.{digits}f}' for value in row)} |")
+    header(title, *table.columns)
+    for name, values in table.iterrows():
+        row(name, *(f"{value:.{digits}f}" for value in values))

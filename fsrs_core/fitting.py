@@ -77,7 +77,8 @@ def fit(problem: Problem, trained: Trained, embedder: Embedder, untuned: Fitted 
     text = class_vectors(encoder, problem.texts)[None] if encoder else None
     labels = label_indices(chips, classes)
     task = Task(features[None], labels, len(classes), unlabelled, text)
-    head = Head.fit(recipe, task, untuned.head if untuned else None)
+    lender = (untuned.head, trained.record.recalibration) if untuned else None
+    head = Head.fit(recipe, task, lender)
     if head.calibration.threshold.isinf().all():
         notes.append(
             "There are too few labelled chips to judge what is unfamiliar, so none is marked. "

@@ -1,6 +1,8 @@
 """Believable confidence, and a sense of the unfamiliar, from the support set alone."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -31,20 +33,41 @@ class Calibration:
     threshold: Tensor
 
 
+class Recalibration(NamedTuple):
+    """What fine-tuning multiplies a calibration's boldness and threshold by."""
+
+    boldness: float = 1.0
+    familiarity: float = 1.0
+
+    def applied_to(self, untuned: Calibration) -> Calibration:
+        old = untuned.threshold
+        threshold = old.where(old < 0, old * self.familiarity)
+        return replace(untuned, boldness=untuned.boldness * self.boldness, threshold=threshold)
+
+
+Without = Callable[[Tensor], tuple[Recipe, Task]]
+
+
 def calibrate(
-    recipe: Recipe, task: Task, state: HeadState, untuned: Calibration | None = None
+    recipe: Recipe,
+    task: Task,
+    state: HeadState,
+    lent: Calibration | None = None,
+    without: Without | None = None,
 ) -> tuple[Calibration, Tensor]:
     """Also returns held-out probabilities, (tasks, chips, classes); NaN for a class's only chip.
 
-    Weights tuned on the support set flatter it. Then `untuned` is the calibration before tuning.
+    Weights tuned on the support set flatter it. For those, give either of:
+        lent: a boldness and a threshold that were found in another way.
+        without: from a mask of chips to the recipe and the task had it not been tuned on them.
     """
     plain = replace(task, unlabelled=None)
     plain_state = state if task.unlabelled is None else recipe.fit_head(plain)
-    lead = _lead(recipe.score(plain_state, task.support[:, :, 0]), task.labels)
-    scores, familiar = _held_out(recipe, plain)
+    lead = lead_of(recipe.score(plain_state, task.support[:, :, 0]), task.labels)
+    scores, familiar = _held_out(plain, without or (lambda _: (recipe, plain)))
     threshold = threshold_for(familiar)
-    if untuned:
-        boldness, threshold = untuned.boldness, threshold.minimum(untuned.threshold)
+    if lent:
+        boldness, threshold = lent.boldness, threshold.minimum(lent.threshold)
     else:
         prior = _prior_boldness(recipe.embedding(state, task.support[:, :, 0]), task.labels)
         boldness = _likeliest_boldness(scores / lead[:, None, None], task.labels, prior)
@@ -52,32 +75,36 @@ def calibrate(
     held_out = (sharpness[:, None, None] * scores).softmax(-1)
     if task.unlabelled is not None:
         before = sharpness[:, None, None] * recipe.score(plain_state, task.unlabelled)
-        sharpness = _after_transduction(before, recipe.score(state, task.unlabelled))
+        sharpness = after_transduction(before, recipe.score(state, task.unlabelled))
     return Calibration(sharpness, boldness, threshold), held_out
 
 
-def _lead(scores: Tensor, labels: Tensor) -> Tensor:
+def lead_of(scores: Tensor, labels: Tensor) -> Tensor:
+    """(tasks,): how far the chips' own classes are ahead of the others, on average."""
     own = scores.take_along_dim(labels[None, :, None], -1)[..., 0]
     others = (scores.sum(-1) - own) / (scores.shape[-1] - 1)
     return (own - others).mean(-1).clamp_min(1e-6)
 
 
-def _held_out(recipe: Recipe, task: Task) -> tuple[Tensor, Tensor]:
+def _held_out(task: Task, without: Without) -> tuple[Tensor, Tensor]:
     """Each support chip's scores and familiarity, from a head fitted without any view of it."""
-    members = F.one_hot(task.labels, task.classes)
-    rank = ((members.cumsum(0) - 1) * members).sum(1)
-    spare = members.sum(0)[task.labels] > 1
     scores = torch.full((*task.support.shape[:2], task.classes), torch.nan)
     familiar = scores[..., 0].clone()
-    for fold in range(_FOLDS):
-        out = spare & (rank % _FOLDS == fold)
-        if out.any():
-            rest = replace(task, support=task.support[:, ~out], labels=task.labels[~out])
-            state = recipe.fit_head(rest)
-            scores[:, out] = recipe.score(state, task.support[:, out, 0])
-            points = F.normalize(recipe.embedding(state, task.support[:, :, 0]), dim=-1)
-            familiar[:, out] = familiarity(points[:, out], points[:, ~out], rest.labels)
+    for out in _folds(task.labels):
+        recipe, task = without(out)
+        rest = replace(task, support=task.support[:, ~out], labels=task.labels[~out])
+        state = recipe.fit_head(rest)
+        scores[:, out] = recipe.score(state, task.support[:, out, 0])
+        points = F.normalize(recipe.embedding(state, task.support[:, :, 0]), dim=-1)
+        familiar[:, out] = familiarity(points[:, out], points[:, ~out], rest.labels)
     return scores, familiar
+
+
+def _folds(labels: Tensor) -> list[Tensor]:
+    """Masks of the chips to hold out together. A class's only chip is in none."""
+    members = F.one_hot(labels)
+    rank, spare = ((members.cumsum(0) - 1) * members).sum(1), members.sum(0)[labels] > 1
+    return [out for fold in range(_FOLDS) if (out := spare & (rank % _FOLDS == fold)).any()]
 
 
 def _prior_boldness(support: Tensor, labels: Tensor) -> Tensor:
@@ -107,7 +134,7 @@ def _likeliest_boldness(scores: Tensor, labels: Tensor, prior: Tensor) -> Tensor
     return prior * (posterior @ _FACTORS).exp()
 
 
-def _after_transduction(before: Tensor, after: Tensor) -> Tensor:
+def after_transduction(before: Tensor, after: Tensor) -> Tensor:
     """The sharpness for `after` that makes it a little surer than the calibrated `before`.
 
     A head has learnt from its own guesses on these chips, so its margins there say little.

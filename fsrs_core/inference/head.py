@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from fsrs_core.inference.calibration import Calibration, calibrate
+from fsrs_core.inference.calibration import Calibration, Recalibration, calibrate
 from fsrs_core.inference.familiarity import familiarity
 from fsrs_core.methods.base import HeadState, Recipe, Task
 from fsrs_core.tensorfile import prefixed, section
@@ -34,11 +34,14 @@ class Head:
 
     @classmethod
     @torch.no_grad()
-    def fit(cls, recipe: Recipe, task: Task, untuned: "Head | None" = None) -> "Head":
+    def fit(
+        cls, recipe: Recipe, task: Task, untuned: "tuple[Head, Recalibration] | None" = None
+    ) -> "Head":
         """Weights tuned on the support set flatter it: then `untuned` lends its calibration."""
-        state, before = recipe.fit_head(task), untuned.calibration if untuned else None
-        calibration, held_out = calibrate(recipe, task, state, before)
-        held_out = untuned.held_out if untuned else held_out
+        state = recipe.fit_head(task)
+        lent = untuned[1].applied_to(untuned[0].calibration) if untuned else None
+        calibration, held_out = calibrate(recipe, task, state, lent)
+        held_out = untuned[0].held_out if untuned else held_out
         support = task.support[:, :, 0].clone()
         return cls(
             recipe, state, calibration, support, task.labels.repeat(len(support), 1), held_out

@@ -16,6 +16,7 @@ from fsrs_core import backbones
 from fsrs_core.backbones.adapters import merge_adapters
 from fsrs_core.backbones.base import Backbone
 from fsrs_core.errors import ModelError
+from fsrs_core.inference.calibration import Recalibration
 from fsrs_core.methods import DEFAULT_METHOD, create_method, method_info
 from fsrs_core.methods.base import Recipe
 from fsrs_core.storage import StrPath, bundled_dir
@@ -23,6 +24,7 @@ from fsrs_core.tensorfile import Header, read_tensors, section, write_tensors
 
 SUFFIX = ".safetensors"
 ADAPTERS = "adapters"
+_OFFLINE_NOTE = "The offline network is small, and clearly less accurate than the default backbone."
 
 
 class Checkpoint(Header):
@@ -32,6 +34,7 @@ class Checkpoint(Header):
         backbone_weights: the `weights_id` of the backbone as it is before any training.
         base_classes: the classes that they were trained on.
         history: how they were trained: data, seed, image views, validation accuracy.
+        recalibration: of fine-tuned weights, how their confidence differs from their start's.
     """
 
     kind = "checkpoint"
@@ -43,6 +46,7 @@ class Checkpoint(Header):
     settings: dict[str, Any] = Field(default_factory=dict)
     base_classes: tuple[str, ...] = ()
     history: dict[str, Any] = Field(default_factory=dict)
+    recalibration: Recalibration = Recalibration()
 
     def revised(self, **changes: Any) -> "Checkpoint":
         return self.model_copy(update=changes)
@@ -76,6 +80,10 @@ def load_recipe(
     settings: Mapping[str, Any] | None = None,
 ) -> Trained:
     """A method with the given checkpoint, else its shipped one, else its head alone."""
+    if checkpoint is None and backbone == backbones.OFFLINE:
+        bundled = shipped_checkpoint(backbone)
+        trained = load_recipe(method or DEFAULT_METHOD, None, bundled, settings)
+        return replace(trained, notes=(_OFFLINE_NOTE,))
     if checkpoint is None:
         plain = untrained(method or DEFAULT_METHOD, backbone, settings)
         shipped = shipped_checkpoint(plain.record.method)

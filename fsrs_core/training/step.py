@@ -36,6 +36,10 @@ class Lessons:
     def classes(self) -> int:
         return int(self.labels.max()) + 1
 
+    @property
+    def unlabelled(self) -> Indices:
+        return np.arange(len(self.labels), len(self.source.images.keys))
+
 
 class Stepper:
     """Takes a stage's steps. A batch depends only on the seed, the step and the process."""
@@ -46,9 +50,7 @@ class Stepper:
         self._trainee, self._lessons, self._team = trainee, lessons, team
         self._stage, self._teacher = stage, teacher
         self._sampler = self._at_most(stage.sampler.chips // team.size)
-        unlabelled = (
-            0 if stage.needs_labels else len(lessons.source.images.keys) - len(lessons.labels)
-        )
+        unlabelled = 0 if stage.needs_labels else len(lessons.unlabelled)
         self._labels = np.pad(lessons.labels, (0, unlabelled), constant_values=-1)
 
     def gradients(self, *place: int) -> Terms:

@@ -29,6 +29,7 @@ from fsrs_core.training.images import LabelledImages, decode_classes
 from fsrs_core.training.journal import Journal, State
 from fsrs_core.training.loop import Diverged, Loop
 from fsrs_core.training.schedule import plan_stages
+from fsrs_core.training.settling import settle_on_base
 from fsrs_core.training.splits import choose_split
 from fsrs_core.training.step import UNLIMITED_DRAWS, Lessons
 from fsrs_core.training.team import Team, joined
@@ -117,7 +118,8 @@ def _run(
     try:
         with reporting_to(None) if team.rank else nullcontext():
             if loop.trainee.pretrained and not loop.state.weights:
-                loop.trainee.settle(loop.lessons.source, base.labels, min(loop.lessons.draws, 2))
+                draws = min(loop.lessons.draws, 2)
+                settle_on_base(loop.trainee, replace(loop.lessons, draws=draws))
             history["validation_accuracy"] = loop.run()
     except Diverged as error:
         kept = output.with_stem(f"{output.stem}-last-good") if output.exists() else output

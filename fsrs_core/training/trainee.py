@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -16,8 +15,7 @@ from fsrs_core.inference.hardware import autocast, has_bf16
 from fsrs_core.inference.text import class_vectors
 from fsrs_core.methods.base import Recipe
 from fsrs_core.methods.stages import View
-from fsrs_core.nn.classifier import Classifier
-from fsrs_core.nn.neck import Neck, shrunk
+from fsrs_core.nn.neck import Neck
 from fsrs_core.progress import report
 from fsrs_core.tensorfile import prefixed, section
 from fsrs_core.training.checkpoints import ADAPTERS, Trained, restore, seeded
@@ -26,7 +24,6 @@ from fsrs_core.training.views import Indices, ViewSource
 
 ADAPTER_RANK = 4
 _BATCH = 32
-_STATISTICS_VIEWS = 400
 
 
 class Trainee:
@@ -59,6 +56,10 @@ class Trainee:
         """On the CPU; None if the recipe doesn't read class names."""
         encoder = self.recipe.text_encoder()
         return class_vectors(encoder, texts) if encoder else None
+
+    @property
+    def neck(self) -> Neck | None:
+        return next((module for module in self.recipe.modules() if isinstance(module, Neck)), None)
 
     def running_statistics(self) -> list[Tensor]:
         """The batch norms' buffers, which each process moves in its own way."""
@@ -107,23 +108,6 @@ class Trainee:
                 rows.append(summary(self.recipe.backbone.upper(hidden)).float())
         return torch.cat(rows)
 
-    def settle(self, source: ViewSource, labels: Indices, draws: int) -> None:
-        """Start necks and classifiers from the data's statistics, as a short run needs."""
-        modules = list(self.recipe.modules())
-        necks = [module for module in modules if isinstance(module, Neck)]
-        if not necks:
-            return
-        chips, drawn = _balanced_views(labels, draws)
-        backbone = self.recipe.backbone
-        means = self.look(source, chips, drawn, _means, "Measuring features")
-        *layers, pooled = means.split([*backbone.widths, backbone.dim], 1)
-        maps = FeatureMaps([layer[..., None, None] for layer in layers], pooled)
-        classes = torch.from_numpy(labels[chips]).to(self.device)
-        necks[0].fit(maps, classes, len(np.unique(chips)))
-        for module in modules:
-            if isinstance(module, Classifier):
-                module.imprint(necks[0].vector(maps).detach(), classes)
-
     def finished(self, **record: Any) -> Trained:
         """The result, built from its stored form so that a saved copy gives the same numbers."""
         tensors = {
@@ -141,19 +125,3 @@ class Trainee:
 def _stored(value: Tensor) -> Tensor:
     """Matrices are nearly all the size, and half precision is enough for them."""
     return (value.half() if value.ndim > 1 else value.clone()).cpu().contiguous()
-
-
-def _means(maps: FeatureMaps) -> Tensor:
-    return torch.cat([*(shrunk(x, 1).flatten(1) for x in maps.layers), maps.pooled.float()], 1)
-
-
-def _balanced_views(labels: Indices, draws: int) -> tuple[Indices, Indices]:
-    """About as many views of each class: every chip plain first, then augmented."""
-    classes = labels.max() + 1
-    chips, drawn = [], []
-    for label in range(classes):
-        members = np.flatnonzero(labels == label)
-        places = np.arange(min(max(5, _STATISTICS_VIEWS // classes), draws * len(members)))
-        chips.append(members[places % len(members)])
-        drawn.append(places // len(members))
-    return np.concatenate(chips), np.concatenate(drawn)

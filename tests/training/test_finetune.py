@@ -3,7 +3,9 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 
+import numpy as np
 import pytest
 import torch
 
@@ -110,3 +112,36 @@ def test_the_compare_command_lists_every_method_best_first(support_dir, capsys):
     rows = json.loads(capsys.readouterr().out)
     assert {row["method"] for row in rows} == set(comparison.COMPARED)
     assert rows == sorted(rows, key=lambda row: -row["accuracy"])
+
+
+@pytest.fixture(scope="module")
+def look_alikes(draw_chips, tmp_path_factory):
+    """Classes whose chips' colours overlap: 4 of each to learn from, and two lots of 30."""
+    colours = {f"class {i}": (100 + 22 * (i % 2), 100 + 22 * (i // 2), 100) for i in range(4)}
+    folders = [tmp_path_factory.mktemp(name) for name in ("support", "pool", "later")]
+    for seed, (folder, count) in enumerate(zip(folders, (4, 30, 30), strict=True)):
+        draw_chips(folder, count, seed, colours)
+    return [collect(folder, labelled=True).chips for folder in folders]
+
+
+@pytest.mark.parametrize("with_unlabelled", [False, True])
+def test_a_tuned_model_knows_new_chips_of_its_classes_and_how_sure_to_be(
+    with_unlabelled, look_alikes
+):
+    support, pool, later = look_alikes
+    model = FewShotClassifier("dcn", backbone="tiny", finetune=True)
+    found = model.fit(support, pool if with_unlabelled else None).predict(later)
+    right = np.mean([label == chip.label for label, chip in zip(found.labels, later, strict=True)])
+    assert found.status.count("unfamiliar") < 0.2 * len(later)
+    assert abs(found.confidence.mean() - right) < 0.15
+
+
+def test_fine_tuning_learns_from_unlabelled_chips_but_not_from_their_labels(look_alikes):
+    support, pool, _ = look_alikes
+    wrongly = [replace(chip, label="class 0") for chip in pool]
+    alone, helped, misled = (
+        FewShotClassifier("ssmr", backbone="tiny", finetune=True).fit(support, unlabelled)
+        for unlabelled in (None, pool, wrongly)
+    )
+    assert helped.digest == misled.digest
+    assert len(helped.recipe.neck.damping) > len(alone.recipe.neck.damping)

@@ -11,6 +11,7 @@ from fsrs_core.methods.stages import Episodes
 from fsrs_core.training.checkpoints import untrained
 from fsrs_core.training.images import Images
 from fsrs_core.training.schedule import plan_stages
+from fsrs_core.training.settling import settle_on_base
 from fsrs_core.training.step import Lessons, Stepper
 from fsrs_core.training.team import Team
 from fsrs_core.training.trainee import Trainee
@@ -39,7 +40,7 @@ def prepared(method, backbone, device=CPU):
     text = torch.eye(3, 24 if backbone == "tiny" else 512, device=device)
     lessons = Lessons(source, np.arange(9) % 3, 4, text, 0)
     if trainee.pretrained:
-        trainee.settle(source, lessons.labels, 1)
+        settle_on_base(trainee, replace(lessons, draws=1))
     return trainee, lessons
 
 
