@@ -12,15 +12,14 @@ from torch import Tensor
 
 from benchmarks import data, rivals
 from benchmarks.tables import print_table
-from fsrs_core.evaluation.datasets import embed_data_set, of_classes
+from fsrs_core.evaluation.datasets import of_classes
 from fsrs_core.evaluation.episodes import Episodes, Protocol, draw_episodes
 from fsrs_core.evaluation.protocol import FeatureSet, score_episodes, tasks_of
-from fsrs_core.imagery import RenderingOptions, settle_rendering
-from fsrs_core.inference.embedding import Embedder
 from fsrs_core.inference.head import Head
 from fsrs_core.inference.pixels import affordable_views
 from fsrs_core.inference.text import class_vectors
 from fsrs_core.methods.base import Recipe
+from fsrs_core.study import features_of
 from fsrs_core.training.checkpoints import Trained, load_recipe, restore
 from fsrs_core.training.splits import choose_split
 from scripts.measure_features import measured_on
@@ -44,10 +43,8 @@ def auto(name: str, **settings: Any) -> Recipe:
 @cache
 def features(name: str, classes: tuple[str, ...] = ()) -> FeatureSet:
     chips, trained = data.drawn(name), _weights(name)
-    rendering = settle_rendering(chips, RenderingOptions())
-    embedder = Embedder(trained.recipe, trained.weights_id, rendering)
     chosen = of_classes(chips, classes) if classes else chips
-    return embed_data_set(chosen, embedder, trained.recipe.support_views)
+    return features_of(trained, chosen, trained.recipe.support_views)
 
 
 def drawn(found: FeatureSet, shots: int, **protocol: Any) -> tuple[FeatureSet, Episodes]:

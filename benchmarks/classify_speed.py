@@ -4,21 +4,19 @@ Each run is a process of its own. "Whole" includes starting Python and loading t
 """
 
 import json
-import os
 import shutil
-import subprocess
-import sys
 import tempfile
 import time
 from itertools import cycle, islice, product
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
-import psutil
 import typer
 from PIL import Image
 
 from benchmarks import data
+from benchmarks.memory import run_module
+from benchmarks.tables import header, row
 from benchmarks.timing import seconds
 
 KINDS = {
@@ -60,21 +58,10 @@ def lay_out(folder: Path, kind: str, chips: int) -> None:
 
 def measured(folder: Path, *arguments: object) -> Run:
     shutil.rmtree(folder / "home", ignore_errors=True)
-    start, peak = time.perf_counter(), 0
-    child = psutil.Popen(
-        [sys.executable, "-m", *map(str, arguments)],
-        env=os.environ | {"FSRS_HOME": str(folder / "home")},
-        stdout=subprocess.PIPE,
-        stderr=subprocess.DEVNULL,
-    )
-    while child.poll() is None:
-        peak = max(peak, child.memory_info().rss)
-        time.sleep(0.05)
-    whole = time.perf_counter() - start
-    if child.returncode:
-        sys.exit(f"This failed: python -m {' '.join(map(str, arguments))}")
-    inner = json.loads(child.stdout.read() or "{}")
-    return Run(whole - inner.get("again", 0), peak / 1e9, **inner)
+    start = time.perf_counter()
+    printed, peak = run_module(*arguments, FSRS_HOME=str(folder / "home"))
+    whole, inner = time.perf_counter() - start, json.loads(printed or "{}")
+    return Run(whole - inner.get("again", 0), peak, **inner)
 
 
 @commands.command(hidden=True)
@@ -104,11 +91,7 @@ def compare(
     way: Annotated[list[str] | None, typer.Option(help="plain, auto, int8, cli")] = None,
 ) -> None:
     """The plain loop, the API by default and in int8, and the command line."""
-    print(
-        f"\n| {chips:,} chips | Chips/s | Ratio | Whole (s) | Ratio | Again | Peak (GB) |\n"
-        + "|---" * 7
-        + "|"
-    )
+    header(f"{chips:,} chips", "Chips/s", "Ratio", "Whole (s)", "Ratio", "Again", "Peak (GB)")
     for each in kind or KINDS:
         with tempfile.TemporaryDirectory() as scratch:
             folder, plain = Path(scratch), None
@@ -128,7 +111,7 @@ def compare(
                     run.again and f"{run.loaded / run.again:.0f}x",
                     f"{run.gigabytes:.2f}",
                 ]
-                print(f"| {each}, {how} | {' | '.join(cell or '' for cell in cells)} |", flush=True)
+                row(f"{each}, {how}", *(cell or "" for cell in cells))
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 All classes at once, 5-shot. The second table keeps only two classes among the queries.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
 from statistics import mean
@@ -12,11 +11,10 @@ import typer
 
 from benchmarks.data import drawn
 from benchmarks.lower_blocks import remembered
-from fsrs_core.evaluation.datasets import embed_data_set
 from fsrs_core.evaluation.episodes import Protocol, draw_episodes
 from fsrs_core.evaluation.protocol import FeatureSet, Score, score_episodes
-from fsrs_core.imagery import Chip, RenderingOptions, settle_rendering
-from fsrs_core.inference.embedding import Embedder
+from fsrs_core.imagery import Chip
+from fsrs_core.study import features_of
 from fsrs_core.training.checkpoints import Trained, load_recipe
 
 PAPERS = ("ssmr", "rs-sskd", "cs2tfsl", "dcn", "cltp-ml")
@@ -26,11 +24,6 @@ PER_CLASS = 20
 
 def classes_of(name: str) -> list[list[Chip]]:
     return [list(chips)[:PER_CLASS] for _, chips in groupby(drawn(name), lambda chip: chip.label)]
-
-
-def features_of(trained: Trained, chips: Sequence[Chip]) -> FeatureSet:
-    rendering = settle_rendering(chips, RenderingOptions())
-    return embed_data_set(chips, Embedder(trained.recipe, trained.weights_id, rendering), views=1)
 
 
 def scored(

@@ -5,14 +5,12 @@ from torch.utils.data import DataLoader
 
 from benchmarks import data, rivals
 from benchmarks.timing import fastest
-from fsrs_core.evaluation.datasets import embed_data_set
 from fsrs_core.evaluation.episodes import Protocol, draw_episodes
 from fsrs_core.evaluation.protocol import FeatureSet, score_episodes
-from fsrs_core.imagery import Rendering
-from fsrs_core.inference.embedding import Embedder
 from fsrs_core.inference.head import Head
 from fsrs_core.methods.base import Task
 from fsrs_core.nn.neck import summary_widths
+from fsrs_core.study import features_of
 from fsrs_core.training.checkpoints import load_recipe
 
 EPISODES = 3000
@@ -36,8 +34,7 @@ def easyfsl_episodes(found: FeatureSet, shots: int) -> None:
 
 def episodes() -> None:
     trained = load_recipe("protonet")
-    embedder = Embedder(trained.recipe, trained.weights_id, Rendering())
-    found = embed_data_set(data.drawn("ucm"), embedder, views=1)
+    found = features_of(trained, data.drawn("ucm"))
 
     def ours(shots: int) -> None:
         drawn = draw_episodes(found.labels, found.classes, Protocol(5, shots, 15, EPISODES))

@@ -6,8 +6,6 @@ Memory is the peak resident size of a whole `fsrs map` process, on Linux or macO
 
 import argparse
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Sequence
@@ -22,6 +20,7 @@ from PIL import Image
 from rasterio.windows import Window
 
 from benchmarks import data
+from benchmarks.memory import run_module
 from benchmarks.tables import print_table
 from fsrs_core import FewShotClassifier
 from fsrs_core.export.bundle import write_map
@@ -51,19 +50,8 @@ def fitted(backbone: str | None) -> FewShotClassifier:
 
 
 def peak_megabytes(model: Path, scene: Path) -> float:
-    command = [sys.executable, "-m", "fsrs_core", "map", model, scene]
-    command += ["-o", model.with_suffix(".tif"), "--polygons", model.with_suffix(".gpkg")]
-    # Measured from a bare interpreter: a child's peak starts at its parent's.
-    watcher = (
-        "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True);"
-        "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-    )
-    ended = subprocess.run(
-        [sys.executable, "-c", watcher, *command], capture_output=True, text=True
-    )
-    if ended.returncode:
-        sys.exit(ended.stderr)
-    return int(ended.stdout) * (1 if sys.platform == "darwin" else 1024) / 1e6
+    outputs = "-o", model.with_suffix(".tif"), "--polygons", model.with_suffix(".gpkg")
+    return 1000 * run_module("fsrs_core", "map", model, scene, *outputs)[1]
 
 
 def memory(folder: Path, quick: bool) -> None:

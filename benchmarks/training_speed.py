@@ -6,8 +6,6 @@
 """
 
 import os
-import resource
-import sys
 import tempfile
 import time
 from pathlib import Path
@@ -20,6 +18,7 @@ from torch.nn import functional as F
 from torchvision.transforms import v2
 
 from benchmarks.data import by_class, root, sample
+from benchmarks.memory import Peak
 from benchmarks.rivals import PlainLoop
 from benchmarks.timing import seconds
 from fsrs_core import FewShotClassifier
@@ -84,11 +83,6 @@ def plain_embedding(chips: list[Chip], device: torch.device) -> float:
     return seconds(lambda: loop.embed(files)) * PLAIN_CHIPS / len(files)
 
 
-def peak_gigabytes() -> float:
-    unit = 1 if sys.platform == "darwin" else 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e9
-
-
 def main(quick: bool = False) -> None:
     device, support = pick_device(), sample("eurosat_rgb", 5)
     on_gpu, pretrained = device.type == "cuda", "tiny" if quick else DEFAULT_BACKBONE
@@ -96,18 +90,15 @@ def main(quick: bool = False) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["FSRS_HOME"] = scratch
         create_backbone(pretrained)
-        fits = {
-            method: seconds(
-                lambda m=method: FewShotClassifier(m, backbone=pretrained, finetune=True).fit(
-                    support
-                )
-            )
-            for method in (METHODS[-1:] if quick else METHODS)
-        }
-        peak, plain = (
-            peak_gigabytes(),
-            plain_embedding(sample("eurosat_rgb", 1 if quick else 16), device),
-        )
+        memory, fits = Peak(), {}
+        for method in METHODS[-1:] if quick else METHODS:
+            model = FewShotClassifier(method, backbone=pretrained, finetune=True)
+            fits[method] = seconds(model.fit, support)
+        model = FewShotClassifier("dcn", backbone=pretrained, finetune=True)
+        others = [chip for chip in sample("eurosat_rgb", 8 if quick else 65) if chip not in support]
+        fits[f"dcn and {len(others)} unlabelled"] = seconds(model.fit, support, others)
+        peak = memory.gigabytes
+        plain = plain_embedding(sample("eurosat_rgb", 1 if quick else 16), device)
         for method, taken in fits.items():
             cells = (
                 f"{taken:.1f} s | {plain:.1f} s for {PLAIN_CHIPS:,} chips | {plain / taken:.1f}x"

@@ -7,12 +7,18 @@ from typing import Any
 
 from fsrs_core.evaluation.datasets import class_key, embed_data_set, of_classes
 from fsrs_core.evaluation.episodes import Protocol, check_sizes, draw_episodes
-from fsrs_core.evaluation.protocol import class_variances, score_episodes
-from fsrs_core.imagery import RenderingOptions, collect, settle_rendering
+from fsrs_core.evaluation.protocol import FeatureSet, class_variances, score_episodes
+from fsrs_core.imagery import Chip, RenderingOptions, collect, settle_rendering
 from fsrs_core.inference.embedding import Embedder
 from fsrs_core.inference.pixels import affordable_views
 from fsrs_core.storage import StrPath
-from fsrs_core.training.checkpoints import load_recipe
+from fsrs_core.training.checkpoints import Trained, load_recipe
+
+
+def features_of(trained: Trained, chips: Sequence[Chip], views: int = 1) -> FeatureSet:
+    """Labelled chips as episodes take them, in the rendering that they settle on."""
+    rendering = settle_rendering(chips, RenderingOptions())
+    return embed_data_set(chips, Embedder(trained.recipe, trained.weights_id, rendering), views)
 
 
 def evaluate_methods(

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import typer
 
-from fsrs_core.evaluation.datasets import embed_data_set, of_classes
-from fsrs_core.imagery import Chip, RenderingOptions, collect, settle_rendering
-from fsrs_core.inference.embedding import Embedder
+from fsrs_core.evaluation.datasets import of_classes
+from fsrs_core.imagery import Chip, collect
 from fsrs_core.nn.neck import PretrainedNeck
+from fsrs_core.study import features_of
 from fsrs_core.tensorfile import prefixed
 from fsrs_core.training.checkpoints import (
     Trained,
@@ -26,8 +26,7 @@ from fsrs_core.training.splits import choose_split
 def measured_on(chips: Sequence[Chip]) -> Trained:
     """`auto` on the default backbone, with its neck fitted to these chips."""
     plain = untrained("auto", None)
-    rendering = settle_rendering(chips, RenderingOptions())
-    data = embed_data_set(chips, Embedder(plain.recipe, plain.weights_id, rendering), views=1)
+    data = features_of(plain, chips)
     neck = PretrainedNeck(plain.recipe.backbone)
     neck.fit(data.features[:, 0], data.labels, len(chips))
     tensors = {name: x.half() if x.ndim > 1 else x for name, x in neck.state_dict().items()}

@@ -8,12 +8,11 @@ from pathlib import Path
 import typer
 
 from fsrs_core.backbones import DEFAULT_BACKBONE
-from fsrs_core.evaluation.datasets import embed_data_set
 from fsrs_core.evaluation.episodes import Protocol, draw_episodes
 from fsrs_core.evaluation.protocol import score_episodes
-from fsrs_core.imagery import Chip, RenderingOptions, collect, settle_rendering
-from fsrs_core.inference.embedding import Embedder
+from fsrs_core.imagery import Chip, collect
 from fsrs_core.methods import method_info
+from fsrs_core.study import features_of
 from fsrs_core.training.checkpoints import Trained, load_recipe, shipped_checkpoint
 from fsrs_core.training.train import sample_classes, train
 from fsrs_core.training.views import sharing_lower_blocks
@@ -49,8 +48,7 @@ It has learnt from 0.3 m colour imagery of the United States alone. For other da
 
 
 def scores(trained: Trained, chips: list[Chip]) -> str:
-    rendering = settle_rendering(chips, RenderingOptions())
-    data = embed_data_set(chips, Embedder(trained.recipe, trained.weights_id, rendering), views=1)
+    data = features_of(trained, chips)
     episodes = [draw_episodes(data.labels, data.classes, Protocol(shots=k)) for k in (1, 5)]
     found = [score_episodes(trained.recipe, data, each) for each in episodes]
     return " | ".join(f"{score.accuracy:.1f} ± {score.ci95:.1f}" for score in found)
