@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import gradio as gr
 
-from fsrs_core.backbones import DEFAULT_BACKBONE
+from fsrs_core.backbones import DEFAULT_BACKBONE, OFFLINE
 from fsrs_core.errors import FsrsError
 from fsrs_core.project import Project, open_project
 
@@ -46,6 +46,6 @@ def form_event(request: gr.Request) -> Iterator[Project]:
 def allowed_backbone(name: str, launch: Launch) -> str:
     """On a shared server a user gets the listed backbones, or a file under the data root."""
     name = name.strip()
-    if launch.private or name in (*BACKBONES, launch.backbone):
+    if launch.private or name in (*BACKBONES, OFFLINE, launch.backbone):
         return name
     return str(launch.server_path(name))

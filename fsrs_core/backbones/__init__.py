@@ -7,14 +7,14 @@ import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from fsrs_core.backbones.sources import DEFAULT_BACKBONE, Source, locate
+from fsrs_core.backbones.sources import DEFAULT_BACKBONE, OFFLINE, Source, locate
 from fsrs_core.errors import DownloadError, ModelError
 from fsrs_core.storage import atomic_path, data_dir
 
 if TYPE_CHECKING:
     from fsrs_core.backbones.base import Backbone
 
-__all__ = ["DEFAULT_BACKBONE", "create_backbone", "recall_backbone"]
+__all__ = ["DEFAULT_BACKBONE", "OFFLINE", "create_backbone", "recall_backbone"]
 
 _loaded: dict[str, Backbone] = {}
 _loading = threading.Lock()

@@ -10,6 +10,8 @@ from fsrs_core.errors import Cancelled, DownloadError, ModelError
 from fsrs_core.progress import report
 
 DEFAULT_BACKBONE = "hf-hub:timm/vit_base_patch32_clip_224.openai"
+OFFLINE = "offline"
+"""Stands for the small network that comes with the package: a whole checkpoint, not a source."""
 OPEN_CLIP_CONFIG = "open_clip_config.json"
 TIMM_CONFIG = "config.json"
 # A repository may hold both layouts. open_clip's comes first: it has the text encoder, and it
@@ -37,6 +39,11 @@ class Source:
 
 def locate(name: str, *, download: bool) -> Source:
     """Find a hub repository, a library's model, `[ARCHITECTURE@]FILE` or a folder."""
+    if name == OFFLINE:
+        raise ModelError(
+            f"The {OFFLINE} backbone is for fitting and evaluating. Models keep their own copy of "
+            "it, and training starts from another: leave --backbone out."
+        )
     if name.startswith("hf-hub:"):
         return _from_hub(name.removeprefix("hf-hub:"), download)
     if _path(name).exists():
@@ -127,5 +134,6 @@ def _out_of_reach(repository: str) -> DownloadError:
     return DownloadError(
         f"Can't download the weights of {repository}. Check the name and the connection, or fetch "
         f"them from https://huggingface.co/{repository} on another machine and give that folder "
-        "or file as the backbone (--backbone PATH)."
+        f"or file as the backbone (--backbone PATH). Or fit with --backbone {OFFLINE}, which needs "
+        "no download but is less accurate."
     )

@@ -1,4 +1,4 @@
-"""A small ViT with seeded random weights: for tests, and for trying things out offline."""
+"""A small ViT with seeded random weights: for tests."""
 
 import zlib
 from collections.abc import Sequence

@@ -19,7 +19,10 @@ Method = Annotated[
 ]
 Backbone = Annotated[
     str | None,
-    Option(help="An open_clip or timm model, or a weights file. By default CLIP ViT-B/32."),
+    Option(
+        help="An open_clip or timm model, or a weights file. By default CLIP ViT-B/32. "
+        "`offline` needs no download, but is less accurate."
+    ),
 ]
 ModelBackbone = Annotated[
     str | None, Option("--backbone", help="The model's pretrained weights, if they are elsewhere.")

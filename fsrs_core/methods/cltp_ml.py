@@ -10,6 +10,7 @@ from torch.nn import functional as F
 
 from fsrs_core import backbones
 from fsrs_core.backbones.base import Backbone, FeatureMaps, TextEncoder
+from fsrs_core.errors import DownloadError, ModelError
 from fsrs_core.methods.base import HeadState, Task
 from fsrs_core.methods.prototypical import Prototypical
 from fsrs_core.methods.settings import Count, Length, Positive, Ways, Weight
@@ -87,7 +88,13 @@ class CltpMl(Prototypical):
     def text_encoder(self) -> TextEncoder | None:
         if not self.settings.text:
             return None
-        return self.backbone.text_encoder or backbones.create_backbone().text_encoder
+        try:
+            return self.backbone.text_encoder or backbones.create_backbone().text_encoder
+        except DownloadError as error:
+            raise ModelError(
+                "CLTP-ML reads class names with CLIP's text encoder, which can't be downloaded. "
+                "Check the connection, or choose another method."
+            ) from error
 
     def describe(self, maps: FeatureMaps) -> Tensor:
         """The pooled vector if it lies in the texts' space, then each position and its question."""

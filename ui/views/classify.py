@@ -7,7 +7,7 @@ import gradio as gr
 from fastapi import APIRouter, Body
 
 from fsrs_core import project as projects
-from fsrs_core.backbones import DEFAULT_BACKBONE
+from fsrs_core.backbones import DEFAULT_BACKBONE, OFFLINE
 from fsrs_core.methods import DEFAULT_METHOD, METHODS, method_info
 from fsrs_core.project import DEVICE, Project, ProjectError, comparing
 from fsrs_core.project.classifying import int8_is_worth_offering
@@ -19,6 +19,7 @@ from ..shell import JOBS, CurrentLaunch, CurrentProject, Text, start_job
 
 Field = Literal["method", "finetune", "backbone", "device", "precision", "seed"]
 Value = Annotated[str | bool | float, Body(embed=True)]
+_OFFLINE_TITLE = "Offline (no download, less accurate)"
 _SUREST_SHOWN = 5
 router = APIRouter()
 
@@ -42,7 +43,7 @@ def _fields() -> dict[str, Any]:
     }
     with gr.Accordion("Expert settings", open=False):
         fields["backbone"] = gr.Dropdown(
-            [(title, name) for name, title in BACKBONES.items()],
+            [*((title, name) for name, title in BACKBONES.items()), (_OFFLINE_TITLE, OFFLINE)],
             label="Backbone",
             info="Or type any open_clip or timm model, or the path of a weights file, and Enter.",
             allow_custom_value=True,

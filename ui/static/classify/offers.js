@@ -1,4 +1,4 @@
-// Ways out that the view offers when they would help: local weights, and int8.
+// Ways out that the view offers when they would help: other weights, and int8.
 
 import { post } from "../shell/api.js";
 import { button, count, h } from "../shell/dom.js";
@@ -6,19 +6,29 @@ import { runJob } from "../shell/jobs.js";
 import { askPath } from "../shell/overlay.js";
 
 export const offers = (project, outcome, job) => [
-  job?.offline && localWeights(job),
+  job?.offline && otherWeights(job),
   outcome.offer_int8 && int8(project),
 ];
 
-function localWeights(job) {
-  async function choose() {
-    const value = await askPath("The folder with the weights and their configuration, or a weights file.");
-    if (!value) return;
-    await post("classify/choose/backbone", { value });
+function otherWeights(job) {
+  async function classifyOn(backbone) {
+    if (!backbone) return;
+    await post("classify/choose/backbone", { value: backbone });
     await runJob("classify/start");
   }
-  const text = h(".grow", h("strong", "The network's weights are not on this machine"), h("p", job.message));
-  return h(".notice.warning.line", text, button("Use local weights…", choose));
+  const where = "The folder with the weights and their configuration, or a weights file.";
+  const advice = "The small network that comes with the app needs no download, but is less accurate.";
+  return h(
+    ".notice.warning.stack",
+    h("strong", "The network's weights can't be downloaded"),
+    h("p", advice),
+    h(
+      ".line",
+      button("Use the offline network", () => classifyOn("offline"), "primary"),
+      button("Use local weights…", async () => classifyOn(await askPath(where))),
+    ),
+    h("p.muted.small", job.message),
+  );
 }
 
 function int8({ queries }) {
