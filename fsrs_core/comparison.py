@@ -4,13 +4,14 @@ import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
 
 from fsrs_core.classifier import Chips, FewShotClassifier
-from fsrs_core.errors import ImageryError
+from fsrs_core.errors import ImageryError, NoTextEncoder
 from fsrs_core.evaluation.assessment import wilson_interval
 from fsrs_core.imagery import (
     Chip,
@@ -60,6 +61,7 @@ def compare(
     """Score each method on the same folds, best first.
 
     Each fold has a model of its own, so no chip is scored by a head or weights that saw it.
+    Unless `methods` names it, one that needs a text encoder which is out of reach is left out.
     """
     titles = {name: method_info(name).title for name in methods or COMPARED}
     chips = (
@@ -79,18 +81,27 @@ def compare(
         device=device,
     )
     scores, parts = [], len(titles) * len(held_out)
+    excused = () if methods else (NoTextEncoder,)
     with sharing_lower_blocks():
         for index, (name, title) in enumerate(titles.items()):
             started, hits = time.perf_counter(), []
-            for part, fold in enumerate(held_out, index * len(held_out)):
-                with reporting_to(_as_part(f"Comparing: {title}", part, parts)):
-                    hits += _hits(new_model(name), chips, fold)
-            shares = (sum(hits) / len(hits), *wilson_interval(sum(hits), len(hits)))
-            accuracy, low, high = (100 * share for share in shares)
-            seconds = time.perf_counter() - started
-            scores.append(MethodScore(name, title, accuracy, low, high, len(hits), seconds))
+            with suppress(*excused):
+                for part, fold in enumerate(held_out, index * len(held_out)):
+                    with reporting_to(_as_part(f"Comparing: {title}", part, parts)):
+                        hits += _hits(new_model(name), chips, fold)
+                shares = (sum(hits) / len(hits), *wilson_interval(sum(hits), len(hits)))
+                accuracy, low, high = (100 * share for share in shares)
+                seconds = time.perf_counter() - started
+                scores.append(MethodScore(name, title, accuracy, low, high, len(hits), seconds))
     report("Comparing", parts, parts)
     return sorted(scores, key=lambda score: -score.accuracy)
+
+
+def left_out(scores: Sequence[MethodScore]) -> str:
+    """What to say of a comparison of every method, if it lacks some."""
+    scored = {score.method for score in scores}
+    missing = ", ".join(METHODS[name].title for name in COMPARED if name not in scored)
+    return missing and f"{missing} was left out: CLIP's text encoder can't be downloaded."
 
 
 def split_into_folds(chips: Sequence[Chip], folds: int, seed: int) -> list[list[Chip]]:

@@ -21,6 +21,10 @@ class DownloadError(ModelError):
     """Weights that are neither cached nor within reach."""
 
 
+class NoTextEncoder(ModelError):
+    """A method that reads class names, on a machine that can't get the network for it."""
+
+
 class Cancelled(FsrsError):
     """The user stopped the work."""
 

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option, echo
 
 from fsrs_core.cli import options
+from fsrs_core.cli.terminal import say
 
 
 def compare(
@@ -36,6 +37,8 @@ def compare(
         seed=seed,
         device=device,
     )
+    if not method and (note := comparison.left_out(scores)):
+        say(note)
     if as_json:
         echo(json.dumps([asdict(score) for score in scores]))
         return

@@ -153,8 +153,8 @@ class ChipSearch:
         """(chips, texts): CLIP's logits."""
         if self._backbone.text_encoder is None:
             raise ModelError(
-                f"The backbone {self._backbone.name} can't read text. Choose a CLIP backbone, such "
-                "as the default, or search by example."
+                "This backbone can't read text. Search by example, or choose a CLIP backbone, such "
+                "as the default."
             )
         return _LOGIT_SCALE * self._pooled @ class_vectors(self._backbone.text_encoder, texts).T
 

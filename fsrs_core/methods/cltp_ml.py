@@ -10,7 +10,7 @@ from torch.nn import functional as F
 
 from fsrs_core import backbones
 from fsrs_core.backbones.base import Backbone, FeatureMaps, TextEncoder
-from fsrs_core.errors import DownloadError, ModelError
+from fsrs_core.errors import DownloadError, NoTextEncoder
 from fsrs_core.methods.base import HeadState, Task
 from fsrs_core.methods.prototypical import Prototypical
 from fsrs_core.methods.settings import Count, Length, Positive, Ways, Weight
@@ -91,7 +91,7 @@ class CltpMl(Prototypical):
         try:
             return self.backbone.text_encoder or backbones.create_backbone().text_encoder
         except DownloadError as error:
-            raise ModelError(
+            raise NoTextEncoder(
                 "CLTP-ML reads class names with CLIP's text encoder, which can't be downloaded. "
                 "Check the connection, or choose another method."
             ) from error

@@ -11,7 +11,7 @@ from fsrs_core.project.store import Project
 def compare_methods(project: Project, *, finetune: bool) -> None:
     """Cross-validate the methods, and keep their scores with the project."""
     check_classes(project)
-    from fsrs_core.comparison import compare
+    from fsrs_core.comparison import compare, left_out
 
     settings, inputs = project.settings, _inputs(project)
     scores = compare(
@@ -24,7 +24,7 @@ def compare_methods(project: Project, *, finetune: bool) -> None:
         device=settings.device,
     )
     stored = {"scores": [asdict(score) for score in scores], "finetune": finetune, "inputs": inputs}
-    project.set_state("comparison", stored)
+    project.set_state("comparison", stored | {"note": left_out(scores)})
 
 
 def last_comparison(project: Project) -> dict[str, Any] | None:

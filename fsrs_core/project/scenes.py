@@ -111,13 +111,18 @@ def images_in(upload: Path) -> list[Path]:
     return [upload / name for name in names if is_image(name) and not is_litter(name)]
 
 
-def open_upload(project: Project, upload: Path) -> None:
-    """Open the one image of a drop, which is moved into the project with its sidecars."""
+def open_upload(project: Project, upload: Path) -> list[str]:
+    """Open the one image of a drop, which is moved into the project with its sidecars.
+
+    Returns the names of the other files, which are not used.
+    """
     images = images_in(upload)
     if len(images) != 1:
         found = f"{len(images)} images" if images else "no image"
         raise ProjectError(f"A scene is one image, such as a GeoTIFF, but the drop holds {found}.")
     _take_in(project, images[0], shutil.move)
+    left = [path.relative_to(upload) for path in upload.rglob("*") if path.is_file()]
+    return sorted(path.name for path in left if not is_litter(path.as_posix()))
 
 
 def add_example_scene(project: Project, example: Example, instead: bool = False) -> None:

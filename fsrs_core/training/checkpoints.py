@@ -35,6 +35,7 @@ class Checkpoint(Header):
         base_classes: the classes that they were trained on.
         history: how they were trained: data, seed, image views, validation accuracy.
         recalibration: of fine-tuned weights, how their confidence differs from their start's.
+        is_offline: whether they are, or were tuned from, the network that comes with the package.
     """
 
     kind = "checkpoint"
@@ -47,6 +48,7 @@ class Checkpoint(Header):
     base_classes: tuple[str, ...] = ()
     history: dict[str, Any] = Field(default_factory=dict)
     recalibration: Recalibration = Recalibration()
+    is_offline: bool = False
 
     def revised(self, **changes: Any) -> "Checkpoint":
         return self.model_copy(update=changes)
@@ -81,10 +83,9 @@ def load_recipe(
 ) -> Trained:
     """A method with the given checkpoint, else its shipped one, else its head alone."""
     if checkpoint is None and backbone == backbones.OFFLINE:
-        bundled = shipped_checkpoint(backbone)
-        trained = load_recipe(method or DEFAULT_METHOD, None, bundled, settings)
-        return replace(trained, notes=(_OFFLINE_NOTE,))
-    if checkpoint is None:
+        record, tensors = read_tensors(shipped_checkpoint(backbone), Checkpoint)
+        record, method, backbone = record.revised(is_offline=True), method or DEFAULT_METHOD, None
+    elif checkpoint is None:
         plain = untrained(method or DEFAULT_METHOD, backbone, settings)
         shipped = shipped_checkpoint(plain.record.method)
         if not shipped.is_file():
@@ -101,7 +102,7 @@ def load_recipe(
     encoder = {k: v for k, v in tensors.items() if k.startswith((ADAPTERS, "backbone.", "neck."))}
     borrowed = restore(record.revised(method=method, settings=settings or {}), encoder, backbone)
     note = f"The checkpoint was trained by {record.method}: {method} uses only its encoder."
-    return replace(borrowed, notes=(note,))
+    return borrowed if record.is_offline else replace(borrowed, notes=(note,))
 
 
 def untrained(
@@ -160,7 +161,8 @@ def restore(
         settings=asdict(recipe.settings), backbone=base.name, backbone_weights=base.weights_id
     )
     recipe.requires_grad_(False)
-    return Trained(recipe, _weights_id(recipe, tensors), _notes(recipe, tensors), record, tensors)
+    notes = (_OFFLINE_NOTE,) if record.is_offline else _notes(recipe, tensors)
+    return Trained(recipe, _weights_id(recipe, tensors), notes, record, tensors)
 
 
 def _backbone_of(record: Checkpoint, name: str | None) -> Backbone:

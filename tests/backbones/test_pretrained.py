@@ -30,12 +30,12 @@ def test_a_file_that_holds_no_weights_is_named(tmp_path):
         create_backbone(str(file))
 
 
-def test_a_failed_download_says_how_to_use_a_local_file(monkeypatch):
+def test_a_failed_download_says_what_else_can_be_used(monkeypatch):
     def offline(*arguments, **options):
         raise ConnectionError
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    with pytest.raises(DownloadError, match="--backbone PATH"):
+    with pytest.raises(DownloadError, match=r"--backbone PATH.*--backbone offline"):
         create_backbone(DEFAULT_BACKBONE)
 
 

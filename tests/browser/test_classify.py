@@ -84,8 +84,12 @@ def test_a_refused_choice_is_explained_and_leaves_the_form_true(app, support_dir
     seed = app.page.locator("#classify-form").get_by_label("Seed")
     expect(app.page.locator("#classify-form").get_by_label("Backbone")).to_have_value("tiny")
     seed.fill("-3")
+    seed.press("Enter")
     expect(app.page.get_by_text("Can't use seed")).to_be_visible()
     expect(seed).to_have_value("0")
+    seed.fill("42")
+    app.classify()
+    assert app.project.run.settings.seed == 42
 
 
 @pytest.mark.real_data

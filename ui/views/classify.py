@@ -28,7 +28,9 @@ def build() -> None:
     fields, start, outcome = form_view("classify", _fields, "Classify")
     script, every = "import('/ui/classify/form.js').then", list(fields.values())
     for name, field in fields.items():
-        field.input(None, field, js=f"(value) => {{ {script}((f) => f.save('{name}', value)); }}")
+        # A number is not whole until it has been typed to the end.
+        edits = [field.blur, field.submit] if isinstance(field, gr.Number) else [field.input]
+        gr.on(edits, None, field, js=f"(value) => {{ {script}((f) => f.save('{name}', value)); }}")
     outcome.change(None, every, every, js=f"(...shown) => {script}((f) => f.catchUp(shown))")
     start.click(None, js=f"() => {{ {script}((f) => f.classify()); }}")
 
@@ -45,7 +47,7 @@ def _fields() -> dict[str, Any]:
         fields["backbone"] = gr.Dropdown(
             [*((title, name) for name, title in BACKBONES.items()), (_OFFLINE_TITLE, OFFLINE)],
             label="Backbone",
-            info="Or type any open_clip or timm model, or the path of a weights file, and Enter.",
+            info="Choose one, or type a model's name or a weights file's path and press Enter.",
             allow_custom_value=True,
         )
         with gr.Row():

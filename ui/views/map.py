@@ -77,14 +77,15 @@ def state(project: CurrentProject, launch: CurrentLaunch) -> dict[str, Any]:
 
 @router.post("/open")
 def open_scene(project: CurrentProject, launch: CurrentLaunch, source: Source) -> Started:
-    def work() -> None:
+    def work() -> list[str]:
         if source.upload:
             with intake.unpacked(folder := uploaded(project, source.upload)):
-                scenes.open_upload(project, folder)
-        elif source.path:
+                return scenes.open_upload(project, folder)
+        if source.path:
             scenes.open_path(project, launch.server_path(source.path))
         else:
             scenes.add_example_scene(project, synthetic_example(), instead=True)
+        return []
 
     return start_job(project, "scene", "Opening the scene", work)
 

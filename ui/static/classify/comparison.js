@@ -19,6 +19,7 @@ export function comparisonCard({ settings, support }, { comparison }) {
     h(".line", h(".grow", h("h2", "Which method suits these chips?"), h("p.muted.small", about)), start),
     comparison?.stale && h("p.notice.warning", "Labels or settings have changed since this comparison."),
     comparison && scoreTable(comparison.scores, settings),
+    comparison?.note && h("p.muted.small", comparison.note),
   ];
 }
 

@@ -10,7 +10,7 @@ export const form = { refusals: 0 };
 let lastEdit = Promise.resolve();
 
 export function save(name, value) {
-  if (value == null) return; // An emptied field, in the middle of typing.
+  if (value == null) return; // An emptied field keeps its setting.
   const saving = lastEdit.then(() => post(`classify/choose/${name}`, { value }));
   lastEdit = saving.catch((error) => {
     form.refusals++;

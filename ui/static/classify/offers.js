@@ -2,7 +2,7 @@
 
 import { post } from "../shell/api.js";
 import { button, count, h } from "../shell/dom.js";
-import { runJob } from "../shell/jobs.js";
+import { NO_WEIGHTS, OFFLINE_OFFER, runJob } from "../shell/jobs.js";
 import { askPath } from "../shell/overlay.js";
 
 export const offers = (project, outcome, job) => [
@@ -17,11 +17,10 @@ function otherWeights(job) {
     await runJob("classify/start");
   }
   const where = "The folder with the weights and their configuration, or a weights file.";
-  const advice = "The small network that comes with the app needs no download, but is less accurate.";
   return h(
     ".notice.warning.stack",
-    h("strong", "The network's weights can't be downloaded"),
-    h("p", advice),
+    h("strong", NO_WEIGHTS),
+    h("p", OFFLINE_OFFER),
     h(
       ".line",
       button("Use the offline network", () => classifyOn("offline"), "primary"),

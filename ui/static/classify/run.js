@@ -4,7 +4,7 @@ import { post } from "../shell/api.js";
 import { button, count, duration, emptyState, h, number, swatch } from "../shell/dom.js";
 import { chipTile } from "../shell/grid.js";
 import { dialog } from "../shell/overlay.js";
-import { colourOf, isActive, showView, state } from "../shell/state.js";
+import { ABOUT_UNFAMILIAR, colourOf, isActive, showView, state } from "../shell/state.js";
 
 export function runCard(project, outcome, job) {
   const { run } = project;
@@ -13,6 +13,7 @@ export function runCard(project, outcome, job) {
   if (!run) return beforeFirstRun(project);
   const { unfamiliar = 0, nodata = 0, unreadable = 0, ok = 0 } = outcome.statuses ?? {};
   const how = `${outcome.titles[run.settings.method]}, ${run.settings.finetune ? "fine-tuned" : "frozen"}`;
+  const notes = unfamiliar ? [...run.notes, ABOUT_UNFAMILIAR] : run.notes;
   const next = ok + unfamiliar ? ["Inspect →", "inspect"] : ["Map a scene →", "map"];
   return [
     h(
@@ -31,7 +32,7 @@ export function runCard(project, outcome, job) {
       !isBusy &&
       h("p.notice.warning", "Chips or settings have changed since. Press Classify to catch up."),
     ok + unfamiliar > 0 && classBars(outcome.labels),
-    run.notes.length > 0 && h(".scroll.run-notes", run.notes.map((note) => h("p.muted.small", note))),
+    notes.length > 0 && h(".scroll.run-notes", notes.map((note) => h("p.muted.small", note))),
   ];
 }
 

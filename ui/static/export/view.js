@@ -2,7 +2,7 @@
 
 import { download, get } from "../shell/api.js";
 import { button, count, emptyState, fill, h, number, percent, swatch } from "../shell/dom.js";
-import { colourOf, showView, thumbnailUrl, watch } from "../shell/state.js";
+import { colourOf, showView, thumbnailUrl, unfamiliarIsOff, watch } from "../shell/state.js";
 
 export function mount(element) {
   watch(element, async (project) => {
@@ -32,7 +32,7 @@ function files({ total, located }) {
       "Footprints",
       located
         ? `The outlines of ${count(located, "chip")} with their labels, for QGIS.`
-        : "Chips' outlines, for QGIS. None of these chips has a georeference.",
+        : `Classified chips' outlines, for QGIS. ${total ? "None of these has a georeference." : "There are none yet."}`,
       save("GeoPackage", "export/footprints/gpkg", located),
       save("GeoJSON", "export/footprints/geojson", located),
     ),
@@ -74,6 +74,7 @@ function preview({ stale }, { rows, total }) {
     ".card.stack",
     h(".line", h("h2", "predictions.csv"), h("span.muted", shown)),
     stale && h("p.notice.warning", "Chips or settings have changed since these results. Classify again to catch up."),
+    unfamiliarIsOff() && h("p.notice.small", unfamiliarIsOff()),
     h(".grow.scroll", h("table.export-rows", h("thead", h("tr", head)), h("tbody", rows.map(row)))),
   );
 }

@@ -2,7 +2,7 @@
 
 import { button, count, emptyState, fill, h, number } from "../shell/dom.js";
 import { runJob } from "../shell/jobs.js";
-import { showView, state, thumbnailUrl } from "../shell/state.js";
+import { isOffline, showView, state, thumbnailUrl } from "../shell/state.js";
 import { classNames, classTag } from "./classes.js";
 import { groupList, segmented } from "./controls.js";
 import { likelihood } from "./scores.js";
@@ -105,6 +105,7 @@ export function findPane() {
   function enter() {
     for (const mode of Object.keys(searches)) delete searches[mode];
     themes = null;
+    if (isOffline()) modes.set("like"); // It can't read words.
     resume();
   }
 

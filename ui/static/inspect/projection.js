@@ -172,7 +172,7 @@ function ring(points) {
 function legend(colouring) {
   const style = { background: `linear-gradient(90deg, ${CONFIDENCE_SCALE})` };
   return [
-    h("span", "● query"),
+    h("span", "● classified"),
     h("span", "◆ labelled"),
     h("span.grow", "★ prototype"),
     colouring === "class" ? h("span", "Scroll to zoom, double-click to see all") : h(".heat-legend", "0%", h("i", { style }), "100%"),

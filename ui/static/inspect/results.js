@@ -1,6 +1,7 @@
 // Results: every chip, by class, with its confidence.
 
 import { count, h } from "../shell/dom.js";
+import { ABOUT_UNFAMILIAR, unfamiliarIsOff } from "../shell/state.js";
 import { classNames } from "./classes.js";
 import { groupList, menu } from "./controls.js";
 import { hasFailed, session, walk } from "./session.js";
@@ -15,7 +16,7 @@ const OTHER_GROUPS = {
   analyst: inState("analyst"),
   failed: { title: "Empty or unreadable", has: hasFailed },
   waiting: inState("waiting"),
-  support: { title: "Support chips", has: (chip) => chip.state === "support" },
+  support: { title: "Labelled chips", has: (chip) => chip.state === "support" },
 };
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 const ORDERS = {
@@ -33,7 +34,8 @@ export function resultsPane() {
   const orders = { sure: "Most confident first", unsure: "Least confident first", name: "By name" };
   const sort = menu("Order", orders, (value) => ((order = value), enter()));
   const total = h("span.muted.small.grow");
-  const chips = h(".stack.grow", h(".line", total, filter, sort), grid.element);
+  const caveat = h("p.notice.small");
+  const chips = h(".stack.grow", h(".line", total, filter, sort), caveat, grid.element);
 
   function belongs(chip) {
     if (group in OTHER_GROUPS) return OTHER_GROUPS[group].has(chip);
@@ -41,6 +43,8 @@ export function resultsPane() {
   }
 
   function update() {
+    caveat.textContent = unfamiliarIsOff() || (group === "unfamiliar" ? ABOUT_UNFAMILIAR : "");
+    caveat.hidden = !caveat.textContent;
     const all = [...session.chips.values()];
     const queries = all.filter(isQuery);
     const byClass = Map.groupBy(queries, (chip) => chip.label);

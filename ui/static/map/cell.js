@@ -2,8 +2,9 @@
 
 import { camFigure } from "../inspect/cam.js";
 import { classKey, classTag, pickClass } from "../inspect/classes.js";
+import { likelihood } from "../inspect/scores.js";
 import { get, post } from "../shell/api.js";
-import { button, fill, h, percent, swatch } from "../shell/dom.js";
+import { button, fill, h, swatch } from "../shell/dom.js";
 import { runJob } from "../shell/jobs.js";
 import { colourOf } from "../shell/state.js";
 import { cellAt } from "./cells.js";
@@ -53,7 +54,7 @@ export function cellCard() {
     const title = `Show where the model sees ${label}`;
     return h(
       ".line",
-      h("button.legend-row.grow", { style, title, onclick, "aria-pressed": pressed }, classTag(label), h("span.grow"), percent(share)),
+      h("button.legend-row.grow", { style, title, onclick, "aria-pressed": pressed }, classTag(label), h("span.grow"), likelihood(share)),
       h("button.give", { title: `Correct to ${label}`, "aria-label": `Correct to ${label}`, onclick: () => correct(label) }, classKey(label)),
     );
   }

@@ -1,10 +1,11 @@
 // The second step: make the map, read its legend, and take it away.
 
 import { segmented } from "../inspect/controls.js";
+import { likelihood } from "../inspect/scores.js";
 import { download, post } from "../shell/api.js";
 import { button, count, h, percent, swatch } from "../shell/dom.js";
 import { runJob } from "../shell/jobs.js";
-import { colourOf } from "../shell/state.js";
+import { colourOf, isOffline } from "../shell/state.js";
 import { uploadButton } from "../shell/upload.js";
 import { cellCard } from "./cell.js";
 import { cellAt, drawCells } from "./cells.js";
@@ -116,13 +117,14 @@ function panel(go) {
   card.update();
   const before = "The model learns from all the project's labelled chips, then classifies the scene window by window.";
   const content = map ? [h(".line.spread", h("h3", "Classes"), status(map)), legend(map)] : h("p.muted", before);
-  return [h(".stack.grow.scroll.result", content), plan.offer_int8 && !mappingJob() && int8Offer(), options(), actions(go)];
+  const caution = isOffline() && h("p.muted.small", "On the offline network, which is less accurate.");
+  return [h(".stack.grow.scroll.result", content, caution), plan.offer_int8 && !mappingJob() && int8Offer(), options(), actions(go)];
 }
 
 function hint() {
   if (own.isDrawing) return "Drag a box around the part to map";
   const cell = viewer.pointer && cellAt(viewer.pointer);
-  if (cell) return [swatch(cell.entry.colour), h("span.clip", cell.entry.name), h("span.muted", percent(cell.confidence))];
+  if (cell) return [swatch(cell.entry.colour), h("span.clip", cell.entry.name), h("span.muted", likelihood(cell.confidence))];
   return session.data.map?.done > 0 && "Click a cell to see why, or to correct it";
 }
 

@@ -5,7 +5,11 @@ import { runJob } from "../shell/jobs.js";
 import { askPath, dialog, toast } from "../shell/overlay.js";
 import { acceptDrops, uploadButton } from "../shell/upload.js";
 
-export const openUpload = (upload) => runJob("map/open", { upload });
+export async function openUpload(upload) {
+  const unused = await runJob("map/open", { upload });
+  const which = unused.length > 1 ? count(unused.length, "other file") : unused[0];
+  if (which) toast(`Not used: ${which}. To label from points or polygons, drop them on the scene now.`, "error");
+}
 
 function choices(then = () => {}) {
   async function byPath() {

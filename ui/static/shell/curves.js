@@ -15,7 +15,7 @@ export function lossCurves(kind) {
     if (!latest()) return;
     const { curves } = await get(`jobs/${latest().id}`);
     const traces = Object.entries(curves).map(([term, points], place) => ({
-      name: plotText(term),
+      name: plotText(term.replace(/\bclasses$/, "classification")),
       x: points.map(([step]) => step),
       y: points.map(([, loss]) => loss),
       mode: points.length > 1 ? "lines" : "markers",

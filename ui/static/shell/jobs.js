@@ -2,8 +2,11 @@
 
 import { get, post } from "./api.js";
 import { button, duration, h, number } from "./dom.js";
-import { dismissErrors, toast, tray } from "./overlay.js";
-import { isActive, onPoll, state } from "./state.js";
+import { dialog, dismissErrors, toast, tray } from "./overlay.js";
+import { isActive, isOffline, onPoll, state } from "./state.js";
+
+export const NO_WEIGHTS = "The network's weights can't be downloaded";
+export const OFFLINE_OFFER = "The small network that comes with the app needs no download, but is less accurate.";
 
 /** Thrown for work that was cancelled, or whose failure has been shown. It makes no toast. */
 export class Stopped extends Error {}
@@ -19,8 +22,19 @@ export async function runJob(path, body, parameters) {
     });
   });
   const job = await get(`jobs/${id}`);
-  if (job.state !== "done") throw new Stopped(job.message);
-  return job.result;
+  if (job.state === "done") return job.result;
+  if (job.offline && /^(map|inspect)\//.test(path) && (await goOffline())) return runJob(path, body, parameters);
+  throw new Stopped(job.message);
+}
+
+/** Offer the bundled network for work that lacked weights. Resolves true if it was taken. */
+async function goOffline() {
+  if (isOffline()) return false;
+  dismissErrors();
+  const advice = [h("p", OFFLINE_OFFER), h("p.muted.small", "To bring the weights from another machine, press Classify under Classify.")];
+  const agreed = await dialog(NO_WEIGHTS, advice, { action: "Use the offline network" });
+  if (agreed) await post("classify/choose/backbone", { value: "offline" });
+  return agreed;
 }
 
 /** A card with a bar and Cancel, for any wait. Without a `total` the bar just moves. */

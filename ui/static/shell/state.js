@@ -61,6 +61,18 @@ export function watch(element, draw, key = (project) => project.revision) {
   new IntersectionObserver(check).observe(element);
 }
 
+export const isOffline = () => state.project.settings.backbone === "offline";
+
+export const ABOUT_UNFAMILIAR =
+  "Unfamiliar chips are unlike your labelled ones, but may be labelled rightly. About 1 chip in 10 gets the mark.";
+
+/** Why no chip is marked as unfamiliar, while a class has only one labelled chip. */
+export function unfamiliarIsOff() {
+  const { run, classes } = state.project;
+  const lone = classes.find(({ name, chips }) => chips === 1 && run?.classes.includes(name));
+  return lone && `No chip is marked unfamiliar until “${lone.name}” has a second labelled chip.`;
+}
+
 export const colourOf = (name) =>
   state.project.classes.find((each) => each.name === name)?.colour ?? "#8a8f98";
 
