@@ -34,7 +34,8 @@ def has_bf16(device: torch.device) -> bool:
 
 def is_x86(device: torch.device) -> bool:
     """Whether it is a CPU with AVX2 or later, where int8 and packed weights are faster."""
-    return device.type == "cpu" and torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    has_avx = torch.backends.cpu.get_cpu_capability().startswith("AVX")
+    return device.type == "cpu" and has_avx and torch.backends.mkldnn.is_available()
 
 
 def pick_precision(name: str, device: torch.device) -> str:

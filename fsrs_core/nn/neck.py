@@ -164,9 +164,9 @@ class PretrainedNeck(Neck):
 
 def _make_room(neck: PretrainedNeck, state: Mapping[str, Tensor], prefix: str, *_: Any) -> None:
     """Stored necks differ in how many directions they damp."""
-    if (damping := state.get(f"{prefix}damping")) is not None:
-        neck.damping = neck.damping.new_empty(damping.numel())
-        neck.spread = neck.spread.new_zeros(damping.numel(), neck.width)
+    if (spread := state.get(f"{prefix}spread")) is not None:
+        neck.spread = neck.spread.new_zeros(spread.numel() // neck.width, neck.width)
+        neck.damping = neck.damping.new_zeros(len(neck.spread))
 
 
 def neck_for(backbone: Backbone) -> Neck:

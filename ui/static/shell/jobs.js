@@ -31,7 +31,7 @@ export async function runJob(path, body, parameters) {
 async function goOffline() {
   if (isOffline()) return false;
   dismissErrors();
-  const advice = [h("p", OFFLINE_OFFER), h("p.muted.small", "To bring the weights from another machine, press Classify under Classify.")];
+  const advice = [h("p", OFFLINE_OFFER), h("p.muted.small", "Weights brought from another machine go under Classify, in Expert settings.")];
   const agreed = await dialog(NO_WEIGHTS, advice, { action: "Use the offline network" });
   if (agreed) await post("classify/choose/backbone", { value: "offline" });
   return agreed;
