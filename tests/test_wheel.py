@@ -48,7 +48,7 @@ def test_the_wheel_is_whole_and_its_app_starts_outside_the_checkout(tmp_path):
     script = (
         "from fsrs_core import FewShotClassifier, examples;"
         "example = examples.synthetic_example();"
-        "model = FewShotClassifier('dcn', backbone='tiny').fit(example.support);"
+        "model = FewShotClassifier('dcn', backbone='offline').fit(example.support);"
         "print(example.support, len(model.predict(example.query)))"
     )
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=site, text=True)
