@@ -52,7 +52,9 @@ def test_classify_runs_what_was_just_picked_however_late_a_request_is(app, suppo
     def pick_and_press():
         pick(app, "ProtoNet")
         app.press("Classify")
-        page.wait_for_timeout(500)
+        page.wait_for_timeout(500)  # Time enough for the run to start too early.
+        while not held:
+            page.wait_for_timeout(50)
         route, answer = held[0]
         route.fulfill(response=answer) if answer else route.continue_()
 

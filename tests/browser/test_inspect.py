@@ -66,6 +66,20 @@ def test_every_comparison_of_a_fine_tuned_dcn_is_drawn(app, support_dir, query_d
     expect(pane.locator(".channels figure")).to_have_count(12)
 
 
+def test_explain_finds_a_chip_when_it_is_opened_before_they_have_loaded(
+    app, support_dir, query_dir
+):
+    app.add_chips(support_dir, query_dir)
+    app.classify()
+    held = []
+    app.page.route("**/inspect/chips?*", lambda route: held.append(route), times=1)
+    with app.page.expect_request("**/inspect/chips?*"):
+        pane = open_pane(app, "Explain")
+    expect(pane).to_contain_text("No chip to explain")
+    held[0].continue_()
+    expect(pane.locator("img.heat")).to_have_count(2)
+
+
 def test_a_lasso_is_relabelled_kept_through_a_restart_and_undone(classified):
     app, page = classified, classified.page
     star = open_pane(app, "Projection").locator(".trace").last.locator(".point")

@@ -8,7 +8,7 @@ import { classNames } from "./classes.js";
 import { menu, segmented } from "./controls.js";
 import { PICTURE_SIDE } from "./inspector.js";
 import { likelihood } from "./scores.js";
-import { emit, explainedClass, focused, hasFailed, latestOnly, on, session } from "./session.js";
+import { emit, explainedClass, focused, hasFailed, latestOnly, on, session, walk } from "./session.js";
 import { chipGrid } from "./tiles.js";
 
 const HINTS = {
@@ -75,6 +75,8 @@ export function explainPane() {
 
   for (const event of ["selection", "cam"]) on(event, draw);
   function enter() {
+    // It may be the first pane to open, with no list from another to go through.
+    if (!session.list.length) walk([...session.chips.values()].filter((chip) => chip.state !== "support").map(({ id }) => id));
     strip.show(session.list);
     return draw();
   }
