@@ -214,6 +214,8 @@ def test_names_that_look_like_markup_stay_text(app, support_dir, query_dir, tmp_
         expect(page.locator("img[src=x]")).to_have_count(0)
     expect(page.locator(".annotation-text").first).to_have_text(f"{MARKUP[:23]}…")
     app.show("export")
-    page.set_content(app.download("Download report").read_text("utf-8"))
+    report = app.download("Download report").read_text("utf-8")
+    page.goto("about:blank")  # Or the app would go on polling from within the report.
+    page.set_content(report)
     expect(page.locator(".classes")).to_contain_text(MARKUP)
     expect(page.locator("img[src=x]")).to_have_count(0)
