@@ -9,7 +9,8 @@ from torch import nn
 from torch.utils.weak import WeakIdKeyDictionary
 
 M = TypeVar("M", bound=nn.Module)
-_LARGE = 100_000
+LARGE_WEIGHT = 100_000
+"""A matrix of so many numbers repays being converted once and kept."""
 # Models that share a frozen weight share its copies too, for as long as the weight lives.
 _frozen_copies = WeakIdKeyDictionary()
 
@@ -30,7 +31,7 @@ def placed_on(module: M, device: torch.device, *, bf16: bool = False) -> M:
     """
     moved: dict[int, object] = {id(buffer): buffer.to(device) for buffer in module.buffers()}
     for name, parameter in module.named_parameters():
-        cast = bf16 and name.endswith("weight") and parameter.numel() >= _LARGE
+        cast = bf16 and name.endswith("weight") and parameter.numel() >= LARGE_WEIGHT
         moved[id(parameter)] = _converted(parameter, device, torch.bfloat16 if cast else None)
     return copy.deepcopy(module, moved)
 

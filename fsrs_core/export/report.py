@@ -89,7 +89,6 @@ def _settings(model: FewShotClassifier) -> dict[str, str]:
         "Rendering": model.rendering.describe(),
         "Precision": model.embedder.precision,
         "Method settings": own or "None",
-        "Notes": " ".join(model.notes) or "None",
     }
 
 

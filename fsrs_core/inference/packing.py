@@ -10,9 +10,9 @@ from torch.nn import functional as F
 from torch.overrides import TorchFunctionMode
 from torch.utils.weak import WeakIdKeyDictionary
 
+from fsrs_core.backbones.sharing import LARGE_WEIGHT
 from fsrs_core.inference import int8
 
-_LARGE = 100_000
 # Models that share a weight share its packed forms too, for as long as the weight lives.
 _packed = WeakIdKeyDictionary()
 _packing = threading.Lock()
@@ -63,4 +63,4 @@ def _whole(weight: Tensor) -> Tensor:
 
 
 def _is_large_parameter(weight: Tensor) -> bool:
-    return isinstance(_whole(weight), nn.Parameter) and weight.numel() >= _LARGE
+    return isinstance(_whole(weight), nn.Parameter) and weight.numel() >= LARGE_WEIGHT
